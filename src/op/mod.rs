@@ -1,0 +1,43 @@
+//! The vocabulary that every other module speaks: dtypes, shapes, views and operations.
+
+mod compose;
+mod dtype;
+mod elementwise;
+mod host;
+mod primitive;
+mod reducer;
+mod scalar;
+pub mod shape;
+mod view;
+
+use std::sync::Arc;
+
+pub use compose::cast;
+pub use dtype::{DType, Element, Kind};
+pub use elementwise::{Elementwise, Library};
+pub use host::HostArray;
+pub use primitive::{Emit, Primitive, Value};
+pub use reducer::{Reducer, Reduction};
+pub use scalar::Scalar;
+pub use shape::Shape;
+pub use view::{Layout, Region, Span, View, Window};
+
+/// How a pending array follows from its inputs. These few kinds carry the whole language.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    /// Each element's position in row-major order, as `i64`.
+    Iota,
+    /// A function of the inputs, which are broadcast to the result's shape.
+    Map(Elementwise),
+    /// The input's elements under other indices.
+    View(View),
+    /// Element `i` along `axis` is the input's element `(i + shift) % extent`.
+    Rotate { axis: usize, shift: usize },
+    /// The first input, with a region replaced by the second. That has the same number of axes,
+    /// and is broadcast to the region.
+    Update(Arc<Region>),
+    /// The input folded along some axes, which the result lacks.
+    Reduce(Reduction),
+    /// `[batch, m, k]` times `[batch, k, n]`, by the device's library.
+    Matmul,
+}
