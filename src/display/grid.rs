@@ -46,7 +46,7 @@ fn block(
         // Every line leaves room for all the brackets, both opening and closing.
         entries = wrap(entries, LINE_WIDTH.saturating_sub(2 * depth));
     }
-    let separator = "\n".repeat(inner.len().max(1)) + &" ".repeat(depth);
+    let separator = "\n".repeat(inner.len().max(1)) + " ".repeat(depth).as_str();
     format!("[{}]", entries.join(&separator))
 }
 

@@ -17,11 +17,14 @@ impl HostArray {
         HostArray { dtype, shape, bytes: numbers.iter().flat_map(element).collect() }
     }
 
+    /// The element at a row-major position.
+    pub fn scalar(&self, position: usize) -> Scalar {
+        let (size, mut bits) = (self.dtype.size(), [0; 8]);
+        bits[..size].copy_from_slice(&self.bytes[position * size..][..size]);
+        Scalar::from_bits(self.dtype, u64::from_le_bytes(bits))
+    }
+
     pub fn scalars(&self) -> impl ExactSizeIterator<Item = Scalar> + Clone {
-        self.bytes.chunks_exact(self.dtype.size()).map(|element| {
-            let mut bits = [0; 8];
-            bits[..element.len()].copy_from_slice(element);
-            Scalar::from_bits(self.dtype, u64::from_le_bytes(bits))
-        })
+        (0..self.bytes.len() / self.dtype.size()).map(|position| self.scalar(position))
     }
 }

@@ -73,3 +73,8 @@ pub fn from_end(position: i64, count: usize) -> Option<usize> {
     let position = if position < 0 { position + count as i64 } else { position };
     usize::try_from(position).ok().filter(|&position| position < count)
 }
+
+/// The index of the element at a row-major position.
+pub fn unravel(position: usize, shape: &[usize]) -> Shape {
+    (0..shape.len()).map(|axis| position / size(&shape[axis + 1..]) % shape[axis]).collect()
+}

@@ -1,0 +1,36 @@
+// What kernels may use, in OpenCL C 1.2. cuda.h defines the same names, and documents them.
+
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef char i8;
+typedef uchar u8;
+typedef short i16;
+typedef ushort u16;
+typedef int i32;
+typedef uint u32;
+typedef long i64;
+typedef ulong u64;
+typedef float f32;
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double f64;
+#endif
+
+#define KERNEL(group_size) __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void
+#define GLOBAL __global
+#define SHARED __local
+#define RESTRICT restrict
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define GROUP_ID get_group_id(0)
+#define LOCAL_ID get_local_id(0)
+
+#define f32_of_bits(bits) as_float(bits)
+#define f64_of_bits(bits) as_double(bits)
+#define u32_multiply_high(a, b) mul_hi((u32)(a), (u32)(b))
+#define u64_multiply_high(a, b) mul_hi((u64)(a), (u64)(b))
+
+#define EXCHANGE(type, theirs, ours, apart, scratch)            \
+    ((__local type*)scratch)[LOCAL_ID] = ours;                  \
+    BARRIER;                                                    \
+    theirs = ((__local type*)scratch)[LOCAL_ID ^ apart];        \
+    BARRIER;

@@ -1,0 +1,159 @@
+//! Basic indexing, to read and to assign.
+
+use std::sync::Arc;
+
+use super::{Array, Operand};
+use crate::error::{Result, fail};
+use crate::op::{Operation, Region, Shape, Span, Window, shape};
+
+/// One part of an index.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Selector {
+    At(i64),
+    Slice { start: Option<i64>, stop: Option<i64>, step: Option<i64> },
+    NewAxis,
+    Ellipsis,
+}
+
+impl Selector {
+    pub const ALL: Selector = Selector::Slice { start: None, stop: None, step: None };
+}
+
+/// The first position, the step and the count of a slice, clamped as Python does.
+fn resolve_slice(
+    bounds: [Option<i64>; 2],
+    step: i64,
+    extent: usize,
+) -> Result<(usize, i64, usize)> {
+    if step == 0 {
+        fail!(Index, "a slice's step must not be 0");
+    }
+    let extent = extent as i64;
+    let (low, high) = if step > 0 { (0, extent) } else { (-1, extent - 1) };
+    let clamp = |bound: i64| if bound < 0 { bound + extent } else { bound }.clamp(low, high);
+    let (start, stop) = if step > 0 { (low, high) } else { (high, low) };
+    let (start, stop) = (bounds[0].map_or(start, clamp), bounds[1].map_or(stop, clamp));
+    Ok(match ((stop - start) * step.signum()).max(0).unsigned_abs().div_ceil(step.unsigned_abs()) {
+        0 => (0, 1, 0),
+        1 => (start as usize, 1, 1),
+        count => (start as usize, step, count as usize),
+    })
+}
+
+impl Array {
+    fn select(&self, selectors: &[Selector]) -> Result<(Window, Shape)> {
+        let count = |kind: Selector| selectors.iter().filter(|&&selector| selector == kind).count();
+        let ellipses = count(Selector::Ellipsis);
+        let given = selectors.len() - ellipses - count(Selector::NewAxis);
+        if ellipses > 1 {
+            fail!(Index, "an index may hold only one `...`");
+        }
+        let Some(unnamed) = self.ndim().checked_sub(given) else {
+            fail!(Index, "too many indices: {given} for the shape {:?}", self.shape());
+        };
+        let spelt_out = selectors
+            .iter()
+            .chain((ellipses == 0).then_some(&Selector::Ellipsis))
+            .flat_map(|&selector| match selector {
+                Selector::Ellipsis => std::iter::repeat_n(Selector::ALL, unnamed),
+                other => std::iter::repeat_n(other, 1),
+            });
+
+        let (mut window, mut shape) = (Window::of_axes(0, []), Shape::new());
+        for selector in spelt_out {
+            let axis = window.origin.len();
+            match selector {
+                Selector::At(position) => {
+                    let extent = self.shape()[axis];
+                    let Some(position) = shape::from_end(position, extent) else {
+                        fail!(
+                            Index,
+                            "index {position} is out of range for axis {axis} of size {extent}"
+                        );
+                    };
+                    window.origin.push(position);
+                }
+                Selector::Slice { start, stop, step } => {
+                    let (first, step, count) =
+                        resolve_slice([start, stop], step.unwrap_or(1), self.shape()[axis])?;
+                    window.origin.push(first);
+                    window.moves.push(Some((axis, step)));
+                    shape.push(count);
+                }
+                Selector::NewAxis | Selector::Ellipsis => {
+                    window.moves.push(None);
+                    shape.push(1);
+                }
+            }
+        }
+        shape::check(&shape)?;
+        Ok((window, shape))
+    }
+
+    pub(crate) fn index(&self, selectors: &[Selector]) -> Result<Array> {
+        let (window, shape) = self.select(selectors)?;
+        Ok(self.window(window, shape))
+    }
+
+    /// Assigns to part of this array; values that share its storage are unchanged.
+    ///
+    /// An update of over half of the array stays pending, and fuses. A smaller one runs now, in
+    /// place if it can: a chain of those would cost a pass over the whole array for each.
+    pub(crate) fn assign(&mut self, selectors: &[Selector], value: Operand) -> Result<()> {
+        let is_small = 2 * shape::size(&self.select(selectors)?.1) <= self.size();
+        if is_small {
+            self.runtime().isolate(&self.handle)?;
+        }
+        *self = self.updated(selectors, value)?;
+        if is_small { self.runtime().compute(&[&self.handle]) } else { Ok(()) }
+    }
+
+    /// This array with a part replaced.
+    pub(super) fn updated(&self, selectors: &[Selector], value: Operand) -> Result<Array> {
+        let dtype = self.dtype();
+        if super::elementwise::promoted(&[value]).is_float() && !dtype.is_float() {
+            fail!(
+                DType,
+                "cannot assign floats into an array of {dtype}: convert one side with astype"
+            );
+        }
+        let (window, selected) = self.select(selectors)?;
+        let mut region: Region =
+            window.origin.iter().map(|&start| Span { start, step: 1, count: 1 }).collect();
+        // The value as the region sees it: with this array's axes, all rising.
+        let mut aligned = Window::of_axes(selected.len(), (0..self.ndim()).map(|_| None));
+        for (from, (movement, &count)) in window.moves.iter().zip(&selected).enumerate() {
+            let Some((axis, step)) = *movement else { continue };
+            let first = if step < 0 { count - 1 } else { 0 };
+            let stride = step.unsigned_abs() as usize;
+            region[axis] = Span { start: region[axis].start - first * stride, step: stride, count };
+            aligned.origin[from] = first;
+            aligned.moves[axis] = Some((from, step.signum()));
+        }
+
+        let counts: Shape = region.iter().map(|span| span.count).collect();
+        let array = value.array().map(|array| array.fitted(&selected)).transpose()?;
+        let array = array.map(|array| array.window(aligned, counts.clone()));
+        let value = array.as_ref().map_or(value, Operand::Array);
+        if counts.contains(&0) {
+            return Ok(self.clone());
+        }
+        if counts[..] == *self.shape() {
+            array.iter().try_for_each(|array| self.check_beside(array))?;
+            return Array::filled(self.runtime(), counts, value, dtype);
+        }
+        let operands = [(self.into(), dtype), (value, dtype)];
+        self.record(Operation::Update(Arc::new(region)), dtype, self.shape().into(), &operands)
+    }
+
+    /// Broadcasts a value for assignment, which may also drop leading axes of one element.
+    fn fitted(&self, shape: &[usize]) -> Result<Array> {
+        let (extra, rest) = self.shape().split_at(self.ndim().saturating_sub(shape.len()));
+        if extra.iter().all(|&extent| extent == 1) {
+            self.reshaped(rest.into())
+        } else {
+            self.clone()
+        }
+        .broadcast_to(shape)
+    }
+}

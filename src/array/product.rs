@@ -1,0 +1,109 @@
+//! Matrix products. A thin one is a broadcast and a sum, so it fuses; the rest go to a library.
+
+use smallvec::smallvec;
+
+use super::Array;
+use super::reduce::FAR;
+use crate::error::{Result, fail};
+use crate::op::{Elementwise, Operation, Reducer, Shape, shape};
+
+/// Up to this many multiplications a matrix, a library's overhead outweighs its speed.
+const TINY: usize = 4096;
+
+/// Up to this extent, a side is thin in any product.
+const NARROW: usize = 4;
+
+/// Up to this extent, a side is thin enough to be worth it when the other operand is never stored.
+const THIN: usize = 64;
+
+impl Array {
+    pub(crate) fn matmul(&self, other: &Array) -> Result<Array> {
+        let (left, right) = (self.shape(), other.shape());
+        if left.is_empty() || right.is_empty() {
+            fail!(Shape, "{left:?} and {right:?} do not fit: use `*` for a 0-d array or a number");
+        }
+        let a = if left.len() == 1 { self.with_unit_axes(&[0]) } else { self.clone() };
+        let b = if right.len() == 1 { other.with_unit_axes(&[1]) } else { other.clone() };
+        let ((a_batch, [m, k]), (b_batch, [depth, n])) = (matrices(&a), matrices(&b));
+        if k != depth {
+            fail!(Shape, "{left:?} and {right:?} do not fit: {k} != {depth}");
+        }
+        let Ok(batch) = shape::broadcast(a_batch, b_batch) else {
+            fail!(Shape, "{left:?} and {right:?} do not fit: their leading axes do not broadcast");
+        };
+        let mut shape = batch.clone();
+        shape.extend(
+            (left.len() > 1).then_some(m).into_iter().chain((right.len() > 1).then_some(n)),
+        );
+        shape::check(&shape)?;
+
+        let dtype = a.dtype().promote(b.dtype());
+        let (a, b) = (a.astype(dtype), b.astype(dtype));
+        let is_thin = m.min(n) == 1
+            || k <= NARROW
+            || (m * k).saturating_mul(n) <= TINY
+            || (a.grain.is_outer && n <= THIN && m <= k)
+            || (b.grain.is_outer && m <= THIN && n <= k);
+        let product = if is_thin || !dtype.is_float() {
+            a.summed_products(&b)
+        } else {
+            a.library_product(&b, &batch)
+        };
+        Ok(product?.reshaped(shape))
+    }
+
+    /// Contracts the last axis with the other's last but one, and broadcasts nothing.
+    pub(crate) fn dot(&self, other: &Array) -> Result<Array> {
+        if self.ndim() == 0 || other.ndim() == 0 {
+            return self.with(Elementwise::Multiply, other);
+        }
+        if self.ndim() == 1 || other.ndim() <= 2 {
+            return self.matmul(other);
+        }
+        let last = self.ndim() - 1;
+        let rows = self.with_unit_axes(&(last..last + other.ndim() - 1).collect::<Shape>());
+        rows.matmul(other)?.squeeze(Some(&[-2]))
+    }
+
+    fn summed_products(&self, b: &Array) -> Result<Array> {
+        let (a, n) = (self, matrices(b).1[1]);
+        // The larger operand decides whether the sum runs along memory.
+        let runs_along = match a.size() >= b.size() {
+            true => a.fast_axis() == Some(a.ndim() - 1),
+            false => b.fast_axis() == Some(b.ndim() - 2),
+        };
+        let stride = match (runs_along, n <= NARROW) {
+            (true, true) => n,
+            (true, false) => 1,
+            (false, true) if a.size() < b.size() => n,
+            (false, _) => FAR,
+        };
+        let (a, b) = (a.with_unit_axes(&[a.ndim()]), b.with_unit_axes(&[b.ndim() - 2]));
+        let products = a.with(Elementwise::Multiply, &b)?;
+        products.fold(Reducer::Sum, &[products.ndim() - 2], stride)
+    }
+
+    fn library_product(&self, b: &Array, batch: &[usize]) -> Result<Array> {
+        let ([m, k], n, count) = (matrices(self).1, matrices(b).1[1], shape::size(batch));
+        let stacked = |x: &Array, [rows, columns]: [usize; 2]| match x.ndim() {
+            2 | 3 if batch.len() <= 1 => x.broadcast_to(&[count, rows, columns]),
+            _ => {
+                let all = x.broadcast_to(&[batch, &[rows, columns]].concat())?;
+                Ok(all.reshaped(smallvec![count, rows, columns]))
+            }
+        };
+        // Many matrices times one are one tall matrix times it.
+        let (a, b) = match b.ndim() == 2 && self.ndim() > 2 {
+            true => (self.reshaped(smallvec![1, count * m, k]), b.with_unit_axes(&[0])),
+            false => (stacked(self, [m, k])?, stacked(b, [k, n])?),
+        };
+        let (shape, dtype) = (smallvec![a.shape()[0], a.shape()[1], n], a.dtype());
+        a.record(Operation::Matmul, dtype, shape, &[((&a).into(), dtype), ((&b).into(), dtype)])
+    }
+}
+
+/// The leading axes, and the last two.
+fn matrices(array: &Array) -> (&[usize], [usize; 2]) {
+    let (batch, last) = array.shape().split_last_chunk().expect("vectors were made matrices");
+    (batch, *last)
+}

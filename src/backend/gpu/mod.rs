@@ -1,0 +1,172 @@
+//! All that CUDA and OpenCL share: the C generator, the launch geometry, and the hand-written
+//! kernels. Each of the two adds only a [`Driver`].
+
+mod source;
+
+use std::collections::hash_map::{Entry, HashMap};
+use std::hash::BuildHasher;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::{Backend, Memory, Program};
+use crate::error::{Error, Result, fail};
+use crate::kernel::{Kernel, Matmul, Type};
+use crate::op::DType;
+use crate::plan::Target;
+
+/// The name of every kernel's function.
+pub const ENTRY: &std::ffi::CStr = c"run";
+
+/// Names a folder that receives the source of each kernel, less its prelude.
+const DUMP_VARIABLE: &str = "ARRHAI_DUMP_KERNELS";
+
+const PREFERRED_GROUP: usize = 256;
+
+pub trait Driver: Send + Sync {
+    fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>>;
+
+    /// Compiles source that is written against the preludes of `kernels/`.
+    fn build(&self, source: &str) -> Result<Box<dyn Function>>;
+
+    /// Multiplies with the maker's library, and says whether there is one that could.
+    fn library_matmul(&self, _product: &Matmul, _buffers: &[&dyn Memory]) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn wait(&self) -> Result<()>;
+}
+
+pub trait Function: Send + Sync {
+    fn launch(&self, groups: usize, group_size: usize, arguments: &[Argument]) -> Result<()>;
+}
+
+/// The low `size` bytes of `bits`.
+pub struct Argument {
+    pub bits: u64,
+    pub size: usize,
+}
+
+pub struct Limits {
+    pub capacity: usize,
+    pub group_size: usize,
+    /// How many threads the device runs at once.
+    pub threads: usize,
+    pub argument_bytes: usize,
+    pub has_f64: bool,
+}
+
+pub struct Gpu {
+    driver: Box<dyn Driver>,
+    limits: Limits,
+    matmuls: Mutex<HashMap<DType, Box<dyn Function>>>,
+}
+
+struct Generated {
+    function: Box<dyn Function>,
+    group_size: usize,
+    lanes: usize,
+    /// The size of the count of items, then of each parameter.
+    sizes: Vec<usize>,
+}
+
+impl Gpu {
+    pub fn backend(driver: impl Driver + 'static, mut limits: Limits) -> Box<dyn Backend> {
+        limits.group_size = 1 << limits.group_size.clamp(1, PREFERRED_GROUP).ilog2();
+        Box::new(Gpu { driver: Box::new(driver), limits, matmuls: Mutex::default() })
+    }
+
+    fn build(&self, source: &str, uses_f64: bool) -> Result<Box<dyn Function>> {
+        if uses_f64 && !self.limits.has_f64 {
+            fail!(Device, "this device has no f64: make the arrays f32");
+        }
+        if let Some(folder) = std::env::var_os(DUMP_VARIABLE) {
+            let name = format!("{:016x}.c", rustc_hash::FxBuildHasher.hash_one(source));
+            let path = std::path::Path::new(&folder).join(name);
+            std::fs::write(&path, source)
+                .map_err(|e| Error::File { path, cause: e.to_string() })?;
+        }
+        self.driver.build(source)
+    }
+
+    fn tiled_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
+        /// The elements that a thread computes along each side of a tile.
+        const WORK: usize = 4;
+
+        let &Matmul { dtype, batch, m, k, n, operands } = product;
+        let side = 1 << (self.limits.group_size.ilog2() / 2);
+        let mut matmuls = self.matmuls.lock();
+        let function = match matmuls.entry(dtype) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let text = include_str!("../../../kernels/matmul.c");
+                let source = format!(
+                    "typedef {dtype} real;\n#define SIDE {side}\n#define WORK {WORK}\n{text}"
+                );
+                place.insert(self.build(&source, dtype == DType::F64)?)
+            }
+        };
+        let layouts = operands.iter().flat_map(|o| [[o.offset, o.batch_stride], o.strides()]);
+        let numbers = [m, k, n].into_iter().chain(layouts.flatten());
+        let numbers = numbers.map(|number| Argument { bits: number as u64, size: 8 });
+        let arguments: Vec<_> = handles(buffers).chain(numbers).collect();
+        let tiles = batch * m.div_ceil(side * WORK) * n.div_ceil(side * WORK);
+        function.launch(tiles, side * side, &arguments)
+    }
+}
+
+fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
+    buffers.iter().map(|buffer| Argument { bits: buffer.handle(), size: size_of::<usize>() })
+}
+
+impl Backend for Gpu {
+    fn target(&self) -> Target {
+        let Limits { capacity, group_size, threads, argument_bytes, .. } = self.limits;
+        let lanes = [group_size.min(8), group_size];
+        Target { lanes, threads, least_trip: 8, argument_bytes, room: capacity / 4 }
+    }
+
+    fn capacity(&self) -> usize {
+        self.limits.capacity
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
+        self.driver.allocate(bytes)
+    }
+
+    fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
+        let group_size = self.limits.group_size;
+        let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
+        let function = self.build(&source::render(kernel, group_size), uses_f64)?;
+        let types = [&Type::Index].into_iter().chain(&kernel.parameters);
+        let sizes = types.map(|&of| source::storage(kernel, of).size()).collect();
+        Ok(Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }))
+    }
+
+    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
+        if self.driver.library_matmul(product, buffers)? {
+            return Ok(());
+        }
+        self.tiled_matmul(product, buffers)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.driver.wait()
+    }
+}
+
+impl Program for Generated {
+    fn launch(
+        &self,
+        buffers: &[&dyn Memory],
+        values: &[u64],
+        items: usize,
+        _: usize,
+    ) -> Result<()> {
+        let values = [items as u64].into_iter().chain(values.iter().copied());
+        let values = values.zip(&self.sizes).map(|(bits, &size)| Argument { bits, size });
+        let arguments: SmallVec<[_; 32]> = handles(buffers).chain(values).collect();
+        let groups = items.div_ceil(self.group_size / self.lanes);
+        self.function.launch(groups, self.group_size, &arguments)
+    }
+}

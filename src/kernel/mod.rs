@@ -1,0 +1,179 @@
+//! The loop-nest IR that the planner writes and every back end renders.
+//!
+//! A kernel runs its body once for each *item*, in any order. The body is straight-line code and
+//! loops, which nest. An item has a fixed number of *lanes*: a loop that is *spread* deals its
+//! iterations out to them in turn, and merges what they carry. Sizes, strides, offsets and scalars
+//! are parameters, so one kernel serves many launches.
+
+mod builder;
+mod nest;
+
+use smallvec::SmallVec;
+
+pub use builder::{Builder, Scope, Values};
+
+use crate::op::{DType, Primitive, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    pub buffers: Vec<BufferUse>,
+    pub parameters: Vec<Type>,
+    /// The type of each value.
+    pub types: Vec<Type>,
+    /// Whether an index can exceed 31 bits.
+    pub wide: bool,
+    /// A power of two.
+    pub lanes: usize,
+    /// What is the same for all items.
+    pub prologue: Block,
+    pub item: Value,
+    pub body: Block,
+}
+
+/// No buffer is both read and written, nor passed twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferUse {
+    pub dtype: DType,
+    pub written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// A signed position or size.
+    Index,
+    Data(DType),
+}
+
+/// Two loops over the same range may each define the same value.
+pub type Block = Vec<Statement>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Statement {
+    Let(Value, Expression),
+    Store(Store),
+    Loop(Loop),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expression {
+    Parameter(usize),
+    /// An element's bits, or an index.
+    Constant(u64),
+    /// With a `length`, an index outside the buffer is harmless, and gives any value.
+    Load {
+        buffer: usize,
+        index: Value,
+        length: Option<Value>,
+    },
+    Index(IndexOp, Value, Value),
+    /// `Convert` also takes an index.
+    Apply(Primitive, SmallVec<[Value; 3]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IndexOp {
+    Add,
+    Subtract,
+    /// The second operand is the same for all items.
+    Multiply,
+    Min,
+    /// `a - b` if `a >= b`, else `a`.
+    Wrap,
+    /// `max(a, 0) / b`.
+    Divide,
+    /// The same for `a` below 2^32, where `b` is the `u64` that [`reciprocal`] gives.
+    DivideByReciprocal,
+    /// Gives a `bool`.
+    Less,
+}
+
+/// For a divisor from 2 to 2^32: the upper half of its product with a dividend is their quotient.
+pub fn reciprocal(divisor: u64) -> u64 {
+    u64::MAX / divisor + 1
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Store {
+    pub buffer: usize,
+    pub index: Value,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Range {
+    pub counter: Value,
+    pub start: Value,
+    pub end: Value,
+    /// Lane `l` takes iterations `start + l`, `start + l + lanes` and so on. Spread loops do not
+    /// nest, and a loop around one runs equally often for every item.
+    pub spread: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Loop {
+    pub range: Range,
+    pub carries: Vec<Carry>,
+    pub body: Block,
+    /// For a spread loop, the code behind each carry's [`Merge`].
+    pub merge: Block,
+}
+
+/// A value that passes from one iteration to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Carry {
+    pub initial: Value,
+    /// Its name inside the loop.
+    pub current: Value,
+    pub next: Value,
+    /// Its name after the loop.
+    pub result: Value,
+    pub merge: Option<Merge>,
+}
+
+/// Joins two lanes: first those half of the lanes apart, then a quarter, and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Merge {
+    pub lower: Value,
+    pub upper: Value,
+    pub merged: Value,
+}
+
+impl Kernel {
+    pub fn type_of(&self, value: Value) -> Type {
+        self.types[value.index()]
+    }
+
+    /// An upper bound on the bytes of a launch's arguments.
+    pub fn argument_bytes(&self) -> usize {
+        8 * (1 + self.buffers.len() + self.parameters.len())
+    }
+}
+
+/// Products of `batch` pairs of matrices, `m` by `k` and `k` by `n`, into a row-major result.
+#[derive(Clone, Debug)]
+pub struct Matmul {
+    pub dtype: DType,
+    pub batch: usize,
+    pub m: usize,
+    pub k: usize,
+    pub n: usize,
+    pub operands: [Matrices; 2],
+}
+
+/// Where a batch of matrices lies in a buffer, counted in elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrices {
+    pub offset: usize,
+    pub batch_stride: usize,
+    /// Whether columns, not rows, are contiguous.
+    pub column_major: bool,
+    /// From one row, or contiguous column, to the next.
+    pub leading_stride: usize,
+}
+
+impl Matrices {
+    /// The strides between rows and between columns.
+    pub fn strides(&self) -> [usize; 2] {
+        if self.column_major { [1, self.leading_stride] } else { [self.leading_stride, 1] }
+    }
+}

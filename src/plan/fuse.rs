@@ -1,0 +1,292 @@
+//! The pass down the graph. By the time it reaches a node, it knows every index at which every
+//! kernel needs it, and so whether to compute it there or to store it.
+
+use super::index::{Affine, Index, Level};
+use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
+use super::order::SHORT;
+use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
+use super::{Source, Target};
+use crate::kernel::{Matmul, Matrices};
+use crate::op::{Layout, Operation, Shape, Span};
+
+/// The most results of one kernel.
+const MOST_ROOTS: usize = 16;
+
+/// A result shares a kernel with one of this many neighbours.
+const NEIGHBOURS: usize = 4;
+
+/// From this many evaluations on, they take longer than a launch does.
+const BUSY: f64 = (1 << 16) as f64;
+
+/// The longest reduction that is unrolled, and the most copies of its body in one kernel.
+const UNROLLED: [usize; 2] = [16, 64];
+
+/// The most bytes stored so that elements can be read one at a time.
+const BROWSED: usize = 64 << 20;
+
+pub enum Stage {
+    Kernel(Box<Nest>),
+    Matmul { node: usize, operands: [usize; 2], product: Matmul },
+}
+
+pub struct Fused {
+    /// The last to run comes first.
+    pub stages: Vec<Stage>,
+    pub recomputed: Vec<usize>,
+}
+
+struct Fuser<'a> {
+    survey: &'a Survey,
+    target: &'a Target,
+    budget: usize,
+    fused: Fused,
+    /// The stages that read each node.
+    readers: Vec<Vec<usize>>,
+}
+
+pub fn fuse(survey: &Survey, target: &Target, budget: usize) -> Fused {
+    let fused = Fused { stages: Vec::new(), recomputed: Vec::new() };
+    let readers = vec![Vec::new(); survey.entries.len()];
+    let mut fuser = Fuser { survey, target, budget, fused, readers };
+    for (node, entry) in survey.entries.iter().enumerate().rev() {
+        if entry.node.operation().is_none() || (!entry.kept && fuser.readers[node].is_empty()) {
+            continue;
+        }
+        if entry.node.operation() == Some(&Operation::Matmul) {
+            fuser.multiply(node);
+        } else if entry.kept || entry.barrier || fuser.is_better_stored(node) {
+            fuser.store(node);
+        } else {
+            for stage in std::mem::take(&mut fuser.readers[node]) {
+                fuser.inline(stage, node);
+            }
+        }
+    }
+    fuser.fused
+}
+
+impl Fuser<'_> {
+    fn nest(&self, stage: usize) -> Option<&Nest> {
+        match &self.fused.stages[stage] {
+            Stage::Kernel(nest) => Some(nest),
+            Stage::Matmul { .. } => None,
+        }
+    }
+
+    fn nest_mut(&mut self, stage: usize) -> &mut Nest {
+        match &mut self.fused.stages[stage] {
+            Stage::Kernel(nest) => nest,
+            Stage::Matmul { .. } => unreachable!("a product computes nothing else"),
+        }
+    }
+
+    fn read(&mut self, stage: usize, node: usize) {
+        if !self.readers[node].contains(&stage) {
+            self.readers[node].push(stage);
+        }
+    }
+
+    fn is_better_stored(&mut self, node: usize) -> bool {
+        let entry = &self.survey.entries[node];
+        let mut evaluations = 0.0;
+        for &stage in &self.readers[node] {
+            let Some(nest) = self.nest(stage) else { return true };
+            if !entry.node.is_view() && !self.can_compute(nest, node) {
+                return true;
+            }
+            let sites = nest.sites_of(node);
+            evaluations += sites.iter().map(|&site| nest.runs(nest.level(site))).sum::<f64>();
+        }
+        if entry.node.is_view() || entry.node.bytes() > self.target.room {
+            return false;
+        }
+
+        let times = evaluations / entry.node.size() as f64;
+        let (costly, manyfold) = (entry.weight > CHEAP, times >= MANYFOLD as f64);
+        let wasteful = if entry.is_expanded() {
+            costly && manyfold
+        } else {
+            (costly && times >= 1.5) || (entry.weight > 1 && manyfold && evaluations > 64.0 * BUSY)
+        };
+        let browsed = times < 0.5 && entry.node.bytes() <= BROWSED && !entry.is_expanded();
+        let recomputed = entry.node.named && (browsed || (costly && times >= 0.5));
+        if wasteful || (recomputed && entry.node.recomputed >= 2) {
+            return true;
+        }
+        self.fused.recomputed.extend(recomputed.then_some(entry.slot));
+        false
+    }
+
+    /// Whether a kernel has the room and the shape to compute a node wherever it needs it.
+    fn can_compute(&self, nest: &Nest, node: usize) -> bool {
+        let entry = &self.survey.entries[node];
+        let repeats_cost = entry.weight > CHEAP && !entry.is_expanded();
+        nest.sites.len() < self.budget
+            && nest.sites_of(node).into_iter().all(|site| {
+                !(repeats_cost && nest.sites[site].passes.len() > MOST_PASSES)
+                    && self.can_fold(nest, entry, nest.level(site))
+            })
+    }
+
+    fn can_fold(&self, nest: &Nest, entry: &Entry, level: Level) -> bool {
+        let Some(order) = entry.order else { return true };
+        let lanes = nest.domain.lanes;
+        if order.lanes > 1 {
+            return order.lanes == lanes && level.is_none();
+        }
+        let repeated_by_lanes = order.length > SHORT && lanes > 1 && level.is_none();
+        let starved = 4 * nest.domain.items() * lanes < entry.node.size().min(self.target.threads)
+            && nest.runs(level) * order.length as f64 > BUSY
+            && nest.runs(level) * 2.0 > entry.node.size() as f64;
+        !repeated_by_lanes && (!starved || entry.is_expanded())
+    }
+
+    fn inline(&mut self, stage: usize, node: usize) {
+        let (survey, budget) = (self.survey, self.budget);
+        let nest = self.nest_mut(stage);
+        let sites = nest.sites_of(node);
+        for &site in &sites {
+            let unroll = survey.entries[node].order.is_some_and(|order| {
+                order.length <= UNROLLED[0]
+                    && order.length * sites.len() <= UNROLLED[1].min(budget)
+                    && nest.runs(nest.level(site)) * order.length as f64 >= BUSY
+            });
+            nest.inline(survey, site, unroll);
+        }
+        for input in survey.entries[node].node.inputs() {
+            self.read(stage, input);
+        }
+    }
+
+    /// Stores a node: from the first kernel that reads it, if that visits each element once; or
+    /// from a neighbour with the same domain that runs no later; or from a kernel of its own.
+    fn store(&mut self, node: usize) {
+        let entry = &self.survey.entries[node];
+        if let Some(Operation::Update(region)) = entry.node.operation()
+            && let [base, value] = entry.node.inputs[..]
+            && self.survey.entries[base as usize].node.source
+                == (Source::Stored { exclusive: true })
+        {
+            return self.overwrite(node, region, base as usize, value as usize);
+        }
+
+        let first_reader = self.readers[node].iter().copied().max();
+        if let Some(stage) = first_reader.filter(|_| !entry.barrier)
+            && let Some(nest) = self.nest(stage).filter(|nest| self.has_room(nest, node))
+            && let [site] = nest.sites_of(node)[..]
+            && nest.covers(site, &entry.node.shape)
+        {
+            let cover = (vec![nest.sites[site].index.clone()], nest.level(site));
+            return self.store_from(stage, node, cover);
+        }
+
+        let domain = Domain::of(entry);
+        for stage in (first_reader.unwrap_or(0)..self.fused.stages.len()).rev().take(NEIGHBOURS) {
+            if self.nest(stage).is_some_and(|n| n.domain == domain && self.has_room(n, node)) {
+                let nest = self.nest_mut(stage);
+                let cover = nest.cover(&entry.node.shape);
+                let is_covered = |site: usize| {
+                    !nest.sites[site].guarded && cover.0.contains(&nest.sites[site].index)
+                };
+                // Partial results are complete only when their whole kernel is.
+                let sites = nest.sites_of(node);
+                if sites.is_empty() || (!entry.barrier && sites.into_iter().all(is_covered)) {
+                    return self.store_from(stage, node, cover);
+                }
+            }
+        }
+
+        let stage = self.open(domain);
+        let cover = self.nest_mut(stage).cover(&entry.node.shape);
+        self.store_from(stage, node, cover);
+    }
+
+    fn has_room(&self, nest: &Nest, node: usize) -> bool {
+        nest.roots.len() < MOST_ROOTS && self.can_compute(nest, node)
+    }
+
+    fn open(&mut self, domain: Domain) -> usize {
+        self.fused.stages.push(Stage::Kernel(Box::new(Nest::new(domain))));
+        self.fused.stages.len() - 1
+    }
+
+    fn store_from(&mut self, stage: usize, node: usize, (indices, level): (Vec<Index>, Level)) {
+        let shape = &self.survey.entries[node].node.shape;
+        let nest = self.nest_mut(stage);
+        let store = |index: Index| {
+            let position = nest.space.flatten(&index, shape);
+            (nest.stored_site(node, index), position, level)
+        };
+        let stores = indices.into_iter().map(store).collect();
+        nest.roots.push(Root { node, overwrites: None, stores });
+        self.inline(stage, node);
+    }
+
+    /// Updates a buffer in place, with a kernel over the region alone.
+    fn overwrite(&mut self, node: usize, region: &[Span], base: usize, value: usize) {
+        let [shape, value_shape] = [node, value].map(|at| &self.survey.entries[at].node.shape);
+        let counts: Shape = region.iter().map(|span| span.count).collect();
+        let stage = self.open(Domain { rows: counts.iter().product(), parts: 1, lanes: 1 });
+        let nest = self.nest_mut(stage);
+        let within = nest.cover(&counts).0.remove(0);
+        let place = |(span, position): (&Span, &Affine)| {
+            let mut along = Affine::constant(span.start);
+            along.add(position, span.step as i64);
+            along
+        };
+        let index: Index = region.iter().zip(&within).map(place).collect();
+        let site = nest.stored_site(value, broadcast(&within, value_shape));
+        let stores = vec![(site, nest.space.flatten(&index, shape), None)];
+        nest.roots.push(Root { node, overwrites: Some(base), stores });
+        self.read(stage, value);
+    }
+
+    fn multiply(&mut self, node: usize) {
+        let entry = &self.survey.entries[node].node;
+        let (left, right) = (entry.inputs[0] as usize, entry.inputs[1] as usize);
+        let [(a, a_layout), (b, b_layout)] = [left, right].map(|operand| self.operand(operand));
+        let (batch, m, n) = (entry.shape[0], entry.shape[1], entry.shape[2]);
+        let k = self.survey.entries[left].node.shape[2];
+        let product = Matmul { dtype: entry.dtype, batch, m, k, n, operands: [a_layout, b_layout] };
+        self.fused.stages.push(Stage::Matmul { node, operands: [a, b], product });
+        for operand in [a, b] {
+            self.read(self.fused.stages.len() - 1, operand);
+        }
+    }
+
+    /// The node to store for an operand: the one behind its views, if a library can follow them.
+    fn operand(&self, node: usize) -> (usize, Matrices) {
+        let entries = &self.survey.entries;
+        let (mut views, mut base) = (Vec::new(), node);
+        while let (Some(Operation::View(view)), false) =
+            (entries[base].node.operation(), entries[base].kept)
+        {
+            views.push((view, &entries[base].node.shape));
+            base = entries[base].node.inputs[0] as usize;
+        }
+        let (behind, own) = (&entries[base], &entries[node].node);
+        let is_free = behind.node.operation().is_none() || behind.kept || behind.barrier;
+        let dense = Layout::row_major(0, &behind.node.shape);
+        let seen =
+            views.iter().rev().try_fold(dense, |layout, view| layout.through(view.0, view.1));
+        match seen.as_ref().and_then(matrices) {
+            Some(direct) if is_free || behind.node.size() <= own.size() => (base, direct),
+            _ => (node, matrices(&Layout::row_major(0, &own.shape)).expect("rows are contiguous")),
+        }
+    }
+}
+
+/// Describes a layout as BLAS does, if its rows or its columns are contiguous and do not overlap.
+fn matrices(layout: &Layout) -> Option<Matrices> {
+    let batch_stride = usize::try_from(layout.strides[0]).ok()?;
+    [(1, 2), (2, 1)].into_iter().find_map(|(outer, inner)| {
+        let length = layout.shape[inner];
+        let leading_stride = match layout.shape[outer] {
+            1 => length,
+            _ => usize::try_from(layout.strides[outer]).ok()?,
+        };
+        let (offset, column_major) = (layout.offset, outer == 2);
+        ((length == 1 || layout.strides[inner] == 1) && leading_stride >= length)
+            .then_some(Matrices { offset, batch_stride, column_major, leading_stride })
+    })
+}

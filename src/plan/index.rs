@@ -1,0 +1,230 @@
+//! Index arithmetic for one kernel, done symbolically so that it cancels: an index that is split
+//! into axes and joined again, as in any contiguous access, costs no division.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::order::Order;
+
+/// A sum of multiples of atoms, plus an offset.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Affine {
+    pub offset: i64,
+    /// Sorted, with no zero factor.
+    pub terms: SmallVec<[(usize, i64); 2]>,
+}
+
+/// A position along each axis.
+pub type Index = SmallVec<[Affine; 3]>;
+
+/// A loop of the kernel, or `None` for the item's own level. It is greater than those around it.
+pub type Level = Option<usize>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Atom {
+    /// The kernel's item.
+    Item,
+    /// The counter of a loop.
+    Counter(usize),
+    /// One iteration of an unrolled loop.
+    Fixed(i64),
+    /// Of a negative number, 0.
+    Quotient(Affine, i64),
+    Remainder(Affine, i64),
+    /// `(position + shift) % extent`.
+    Rotated {
+        position: Affine,
+        shift: i64,
+        extent: i64,
+    },
+}
+
+struct Facts {
+    atom: Atom,
+    bounds: [i64; 2],
+    level: Level,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Loop {
+    pub around: Level,
+    pub order: Order,
+}
+
+/// The atoms and loops of one kernel.
+#[derive(Default)]
+pub struct Space {
+    atoms: Vec<Facts>,
+    pub loops: Vec<Loop>,
+}
+
+impl Affine {
+    pub fn constant(offset: usize) -> Affine {
+        Affine { offset: offset as i64, terms: SmallVec::new() }
+    }
+
+    pub fn shifted(&self, by: i64) -> Affine {
+        Affine { offset: self.offset + by, terms: self.terms.clone() }
+    }
+
+    /// Adds `other * factor`.
+    pub fn add(&mut self, other: &Affine, factor: i64) {
+        self.offset = self.offset.wrapping_add(other.offset.wrapping_mul(factor));
+        for &(atom, by) in &other.terms {
+            let by = by.wrapping_mul(factor);
+            match self.terms.binary_search_by_key(&atom, |term| term.0) {
+                Ok(at) => self.terms[at].1 = self.terms[at].1.wrapping_add(by),
+                Err(at) => self.terms.insert(at, (atom, by)),
+            }
+        }
+        self.terms.retain(|term| term.1 != 0);
+    }
+}
+
+impl Space {
+    pub fn atom(&self, atom: usize) -> &Atom {
+        &self.atoms[atom].atom
+    }
+
+    pub fn level_of(&self, atom: usize) -> Level {
+        self.atoms[atom].level
+    }
+
+    pub fn item(&mut self, items: usize) -> Affine {
+        if items == 1 {
+            return Affine::default();
+        }
+        self.intern(Atom::Item, [0, items as i64 - 1], None)
+    }
+
+    pub fn fixed(&mut self, iteration: usize) -> Affine {
+        let iteration = iteration as i64;
+        if iteration == 0 {
+            return Affine::default();
+        }
+        self.intern(Atom::Fixed(iteration), [iteration; 2], None)
+    }
+
+    /// Loops with the same range and surroundings share a counter, so their bodies share values.
+    pub fn counter(&mut self, around: Level, order: Order) -> (usize, Affine) {
+        let wanted = Loop { around, order };
+        let number = self.loops.iter().position(|known| *known == wanted).unwrap_or_else(|| {
+            self.loops.push(wanted);
+            self.loops.len() - 1
+        });
+        (number, self.intern(Atom::Counter(number), [0, order.length as i64 - 1], Some(number)))
+    }
+
+    /// The innermost loop that an index depends on.
+    pub fn level(&self, index: &[Affine]) -> Level {
+        let terms = index.iter().flat_map(|position| &position.terms);
+        terms.map(|term| self.level_of(term.0)).max().flatten()
+    }
+
+    pub fn bounds(&self, affine: &Affine) -> [i64; 2] {
+        affine.terms.iter().fold([affine.offset; 2], |[low, high], &(atom, factor)| {
+            let [a, b] = self.atoms[atom].bounds.map(|bound| bound.saturating_mul(factor));
+            [low.saturating_add(a.min(b)), high.saturating_add(a.max(b))]
+        })
+    }
+
+    /// A bound on the magnitude of any partial sum of the terms.
+    pub fn magnitude(&self, affine: &Affine) -> u64 {
+        let largest = |&(atom, factor): &(usize, i64)| {
+            let [low, high] = self.atoms[atom].bounds.map(i64::unsigned_abs);
+            low.max(high).max(1).saturating_mul(factor.unsigned_abs())
+        };
+        affine.terms.iter().map(largest).fold(affine.offset.unsigned_abs(), u64::saturating_add)
+    }
+
+    /// The quotient and the remainder.
+    pub fn divide(&mut self, dividend: &Affine, divisor: usize) -> (Affine, Affine) {
+        let divisor = divisor as i64;
+        if divisor == 1 {
+            return (dividend.clone(), Affine::default());
+        }
+        let (mut quotient, mut rest) = (Affine::default(), dividend.clone());
+        rest.terms.retain(|term| term.1 % divisor != 0);
+        if self.bounds(&rest)[0] >= 0 {
+            let whole = dividend.terms.iter().filter(|term| term.1 % divisor == 0);
+            quotient.terms = whole.map(|&(atom, factor)| (atom, factor / divisor)).collect();
+        } else {
+            rest = dividend.clone();
+        }
+        let [low, high] = self.bounds(&rest);
+        if rest.terms.is_empty() && low >= 0 {
+            return (quotient.shifted(low / divisor), Affine::default().shifted(low % divisor));
+        }
+        if low >= 0 && high < divisor {
+            return (quotient, rest);
+        }
+        let level = self.level(std::slice::from_ref(&rest));
+        let bounds = [low, high].map(|bound| bound.max(0) / divisor);
+        quotient.add(&self.intern(Atom::Quotient(rest.clone(), divisor), bounds, level), 1);
+        (quotient, self.intern(Atom::Remainder(rest, divisor), [low.min(0), divisor - 1], level))
+    }
+
+    pub fn rotate(&mut self, position: &Affine, shift: usize, extent: usize) -> Affine {
+        let (mut position, mut shift, extent) = (position.clone(), shift as i64, extent as i64);
+        if let (0, &[(atom, 1)]) = (position.offset, &position.terms[..])
+            && let Atom::Rotated { position: inner, shift: first, extent: same } = self.atom(atom)
+            && *same == extent
+            && self.bounds(inner)[0] >= 0
+            && self.bounds(inner)[1] < extent
+        {
+            (position, shift) = (inner.clone(), (first + shift) % extent);
+        }
+        if shift == 0 {
+            return position;
+        }
+        let [low, high] = self.bounds(&position);
+        let level = self.level(std::slice::from_ref(&position));
+        let bounds = [low.min(0), high.max(extent - 1)];
+        self.intern(Atom::Rotated { position, shift, extent }, bounds, level)
+    }
+
+    /// The index of the element at a row-major position.
+    pub fn unflatten(&mut self, position: &Affine, shape: &[usize]) -> Index {
+        let mut index: Index = smallvec![Affine::default(); shape.len()];
+        let Some(first) = shape.iter().position(|&extent| extent != 1) else { return index };
+        let mut rest = position.clone();
+        for axis in (first + 1..shape.len()).rev() {
+            (rest, index[axis]) = self.divide(&rest, shape[axis]);
+        }
+        index[first] = rest;
+        index
+    }
+
+    /// The row-major position of an index.
+    pub fn flatten(&self, index: &[Affine], shape: &[usize]) -> Affine {
+        let (mut position, mut stride) = (Affine::default(), 1);
+        for (along, &extent) in index.iter().zip(shape).rev() {
+            position.add(along, stride);
+            stride *= extent as i64;
+        }
+        while self.rejoin(&mut position) {}
+        position
+    }
+
+    /// Replaces one `x / d * d + x % d` with `x`, if there is one.
+    fn rejoin(&self, sum: &mut Affine) -> bool {
+        for &(remainder, factor) in sum.terms.iter().rev() {
+            let Atom::Remainder(dividend, divisor) = self.atom(remainder) else { continue };
+            // The two are always made together.
+            let quotient = (remainder - 1, factor.wrapping_mul(*divisor));
+            if sum.terms.contains(&quotient) {
+                sum.terms.retain(|term| term.0 != remainder && term.0 != quotient.0);
+                sum.add(dividend, factor);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn intern(&mut self, atom: Atom, bounds: [i64; 2], level: Level) -> Affine {
+        let number = self.atoms.iter().position(|known| known.atom == atom).unwrap_or_else(|| {
+            self.atoms.push(Facts { atom, bounds, level });
+            self.atoms.len() - 1
+        });
+        Affine { offset: 0, terms: smallvec![(number, 1)] }
+    }
+}

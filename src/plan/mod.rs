@@ -1,0 +1,166 @@
+//! A pure function from a snapshot of the graph to a list of launches. No device is involved.
+//!
+//! [`survey`] goes up the graph, weighing each node and picking the live values to keep. [`fuse`]
+//! comes down it, and either inlines each node into the kernels that read it or stores it.
+//! [`lower`] writes each kernel.
+
+mod address;
+mod fuse;
+mod index;
+mod lower;
+mod nest;
+mod order;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+use smallvec::SmallVec;
+
+use crate::kernel::{Kernel, Matmul};
+use crate::op::{DType, Operation, Shape, shape};
+
+/// One value of the graph. A snapshot lists each after its inputs, and is the plan cache's key: it
+/// holds no buffer and no scalar's value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub source: Source,
+    pub dtype: DType,
+    pub shape: Shape,
+    pub inputs: SmallVec<[u32; 3]>,
+    pub demand: Demand,
+    /// Whether a handle holds this value, or slices of it that are as large together.
+    pub named: bool,
+    /// How many earlier plans computed it without storing it, up to 2.
+    pub recomputed: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// An `exclusive` buffer has one reader and no handle, so that reader may overwrite it.
+    Stored {
+        exclusive: bool,
+    },
+    Scalar,
+    Pending(Operation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Demand {
+    /// Only an input of others.
+    Input,
+    /// A live value, to be stored if leaving it pending would cost time or memory.
+    Considered,
+    /// Must be stored.
+    Asked,
+}
+
+impl Node {
+    /// An unnamed node with no inputs.
+    pub fn new(source: Source, dtype: DType, shape: Shape) -> Node {
+        let inputs = SmallVec::new();
+        Node { source, dtype, shape, inputs, demand: Demand::Input, named: false, recomputed: 0 }
+    }
+
+    fn size(&self) -> usize {
+        shape::size(&self.shape)
+    }
+
+    fn bytes(&self) -> usize {
+        self.size() * self.dtype.size()
+    }
+
+    fn operation(&self) -> Option<&Operation> {
+        match &self.source {
+            Source::Pending(operation) => Some(operation),
+            _ => None,
+        }
+    }
+
+    fn is_view(&self) -> bool {
+        matches!(self.operation(), Some(Operation::View(_)))
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().map(|&input| input as usize)
+    }
+}
+
+/// What the planner knows of a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// The fewest and the most lanes of a spread loop: powers of two.
+    pub lanes: [usize; 2],
+    /// How many lanes it takes to keep the device busy.
+    pub threads: usize,
+    /// The fewest iterations that are worth a lane of their own.
+    pub least_trip: usize,
+    pub argument_bytes: usize,
+    /// No value above this many bytes is stored by choice.
+    pub room: usize,
+}
+
+/// A *slot* is a node's place in the snapshot or, past those, a buffer of partial results.
+#[derive(Debug)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub slots: usize,
+    /// Named values that the steps compute without storing.
+    pub recomputed: Vec<usize>,
+}
+
+/// Its buffers are the outputs, then the inputs.
+#[derive(Debug)]
+pub struct Step {
+    pub work: Work,
+    pub outputs: Vec<Output>,
+    pub inputs: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub slot: usize,
+    pub bytes: usize,
+    /// The slot whose buffer is updated in place.
+    pub overwrites: Option<usize>,
+}
+
+#[derive(Debug)]
+pub enum Work {
+    Kernel(Launch),
+    Matmul(Matmul),
+}
+
+#[derive(Debug)]
+pub struct Launch {
+    pub kernel: Kernel,
+    pub parameters: Vec<Parameter>,
+    pub items: usize,
+    /// The rough number of instructions over all items.
+    pub cost: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Parameter {
+    Known(u64),
+    /// The value of the scalar in this slot.
+    Scalar(usize),
+}
+
+/// The most values that one kernel computes for an element. It bounds the time to compile.
+const KERNEL_BUDGET: usize = 1024;
+
+pub fn plan(nodes: &[Node], target: &Target) -> Plan {
+    let survey = survey::survey(nodes, target);
+    let mut budget = KERNEL_BUDGET;
+    loop {
+        let plan = lower::lower(&survey, fuse::fuse(&survey, target, budget));
+        let fits = |step: &Step| match &step.work {
+            Work::Kernel(launch) => launch.kernel.argument_bytes() <= target.argument_bytes,
+            Work::Matmul(_) => true,
+        };
+        if budget == 1 || plan.steps.iter().all(fits) {
+            return plan;
+        }
+        budget /= 2;
+    }
+}

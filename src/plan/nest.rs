@@ -1,0 +1,287 @@
+//! One kernel while it is planned: its loops, its results, and each place where it needs a value.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::index::{Affine, Atom, Index, Level, Space};
+use super::order::{NARROW, Order};
+use super::survey::{Entry, Survey};
+use crate::op::{Operation, Reduction, Span, View};
+
+/// How a kernel is spread over the device. The three schedules are all of this form: a map has a
+/// row for each element, a reduction by rows has lanes, and a split reduction has parts.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Domain {
+    pub rows: usize,
+    pub parts: usize,
+    pub lanes: usize,
+}
+
+/// A node at an index. It is a load, unless the node is computed in this kernel.
+pub struct Site {
+    pub node: usize,
+    pub index: Index,
+    /// The index may be out of range, in which case the value is not used.
+    pub guarded: bool,
+    /// The reductions in whose loops it is needed, or `STORING`. Each of them computes it anew.
+    pub passes: SmallVec<[usize; 4]>,
+    pub computed: Option<Computed>,
+}
+
+const STORING: usize = usize::MAX;
+
+/// A costly value is computed in at most this many loops: softmax needs three.
+pub const MOST_PASSES: usize = 3;
+
+#[derive(Default)]
+pub struct Computed {
+    /// The sites of the inputs. For an unrolled reduction, those of each iteration in turn.
+    pub inputs: SmallVec<[usize; 3]>,
+    /// The loop of a reduction that is not unrolled.
+    pub fold: Option<usize>,
+    /// For an update, that the index lies in its region: each position is in `[low, high)`.
+    pub conditions: Vec<(Affine, [i64; 2])>,
+    /// For an iota, its value.
+    pub position: Affine,
+}
+
+/// A node that the kernel stores.
+pub struct Root {
+    pub node: usize,
+    pub overwrites: Option<usize>,
+    /// The site of each value, its position in the buffer, and the loop that stores it.
+    pub stores: Vec<(usize, Affine, Level)>,
+}
+
+pub struct Nest {
+    pub domain: Domain,
+    pub space: Space,
+    pub sites: Vec<Site>,
+    pub roots: Vec<Root>,
+    pub part: Affine,
+    row: Affine,
+    /// The sites of each node.
+    by_node: rustc_hash::FxHashMap<usize, SmallVec<[usize; 2]>>,
+}
+
+impl Domain {
+    /// The domain that suits a node when it is stored.
+    pub fn of(entry: &Entry) -> Domain {
+        let parts = entry.order.map_or(1, |order| order.parts());
+        match entry.rows {
+            Some(rows) => Domain { rows: rows.count, parts, lanes: rows.lanes },
+            None => Domain { rows: entry.node.size(), parts, lanes: 1 },
+        }
+    }
+
+    pub fn items(&self) -> usize {
+        self.rows * self.parts
+    }
+}
+
+impl Nest {
+    pub fn new(domain: Domain) -> Nest {
+        let mut space = Space::default();
+        let item = space.item(domain.items());
+        let (part, row) = space.divide(&item, domain.rows);
+        let by_node = Default::default();
+        Nest { domain, space, sites: Vec::new(), roots: Vec::new(), part, row, by_node }
+    }
+
+    pub fn sites_of(&self, node: usize) -> SmallVec<[usize; 2]> {
+        self.by_node.get(&node).cloned().unwrap_or_default()
+    }
+
+    pub fn level(&self, site: usize) -> Level {
+        self.space.level(&self.sites[site].index)
+    }
+
+    /// How often the whole kernel runs the code at a level.
+    pub fn runs(&self, level: Level) -> f64 {
+        match level.map(|number| self.space.loops[number]) {
+            Some(inner) => {
+                self.runs(inner.around) * inner.order.length as f64 / inner.order.parts() as f64
+            }
+            None => self.domain.items() as f64,
+        }
+    }
+
+    /// Indices that, over the whole kernel, visit each element of `shape` once; and their level.
+    pub fn cover(&mut self, shape: &[usize]) -> (Vec<Index>, Level) {
+        let Domain { rows, parts, lanes } = self.domain;
+        let shape = &shape[..shape.len() - usize::from(parts > 1)];
+        let length = crate::op::shape::size(shape) / rows;
+        let (within, level) = if length <= NARROW {
+            ((0..length).map(|iteration| self.space.fixed(iteration)).collect(), None)
+        } else {
+            let (number, counter) =
+                self.space.counter(None, Order { length, lanes, chunk: length });
+            (vec![counter], Some(number))
+        };
+        let index = |mut position: Affine| {
+            position.add(&self.row, length as i64);
+            let mut index = self.space.unflatten(&position, shape);
+            index.extend((parts > 1).then(|| self.part.clone()));
+            index
+        };
+        (within.into_iter().map(index).collect(), level)
+    }
+
+    /// Whether a site visits each element of its node exactly once, and no lane repeats it.
+    pub fn covers(&self, site: usize, shape: &[usize]) -> bool {
+        let level = self.level(site);
+        let mut position = self.space.flatten(&self.sites[site].index, shape);
+        position.terms.sort_by_key(|term| term.1);
+        let mut visited = 1;
+        for &(atom, factor) in &position.terms {
+            let extent = match self.space.atom(atom) {
+                Atom::Counter(number) => self.space.loops[*number].order.length,
+                _ if self.row.terms[..] == [(atom, 1)] => self.domain.rows,
+                _ => return false,
+            };
+            if factor != visited as i64 {
+                return false;
+            }
+            visited *= extent;
+        }
+        let inner = level.map(|number| self.space.loops[number]);
+        !self.sites[site].guarded
+            && position.offset == 0
+            && visited == crate::op::shape::size(shape)
+            && self.runs(level).round() == visited as f64
+            && inner.is_none_or(|l| l.around.is_none() && l.order.lanes == self.domain.lanes)
+    }
+
+    /// The site of a value that is about to be stored.
+    pub fn stored_site(&mut self, node: usize, index: Index) -> usize {
+        self.site(node, index, false, &[STORING])
+    }
+
+    fn site(&mut self, node: usize, index: Index, guarded: bool, passes: &[usize]) -> usize {
+        let in_loop = self.space.level(&index).is_some();
+        let known = self.by_node.entry(node).or_default();
+        let same = |site: &&usize| {
+            self.sites[**site].index == index && self.sites[**site].guarded == guarded
+        };
+        let site = known.iter().find(same).copied().unwrap_or_else(|| {
+            self.sites.push(Site { node, index, guarded, passes: smallvec![], computed: None });
+            known.push(self.sites.len() - 1);
+            self.sites.len() - 1
+        });
+        let known = &mut self.sites[site].passes;
+        for pass in passes.iter().filter(|_| in_loop) {
+            if known.len() <= MOST_PASSES && !known.contains(pass) {
+                known.push(*pass);
+            }
+        }
+        site
+    }
+
+    /// Computes a site's value in this kernel, from new sites of its inputs.
+    pub fn inline(&mut self, survey: &Survey, site: usize, unroll: bool) {
+        let Site { node, ref index, guarded, ref passes, .. } = self.sites[site];
+        let (index, mut passes) = (index.clone(), passes.clone());
+        let entry = &survey.entries[node];
+        let (inputs, shape) = (&entry.node.inputs, &entry.node.shape);
+        let shape_of = |input: usize| &survey.entries[inputs[input] as usize].node.shape[..];
+
+        let mut computed = Computed::default();
+        let mut indices: SmallVec<[Index; 3]> = smallvec![];
+        match entry.node.operation() {
+            Some(Operation::Iota) => computed.position = self.space.flatten(&index, shape),
+            Some(Operation::Map(_)) => {
+                indices.extend((0..inputs.len()).map(|input| broadcast(&index, shape_of(input))));
+            }
+            Some(Operation::View(view)) => indices.push(self.see(view, &index, shape, shape_of(0))),
+            Some(&Operation::Rotate { axis, shift }) => {
+                indices.push(index.clone());
+                indices[0][axis] = self.space.rotate(&index[axis], shift, shape[axis]);
+            }
+            Some(Operation::Update(region)) => {
+                let within = self.within(region, &index, shape, &mut computed.conditions);
+                indices.extend([index, broadcast(&within, shape_of(1))]);
+            }
+            Some(Operation::Reduce(reduction)) => {
+                let order = entry.order.expect("the survey orders every reduction");
+                let positions = if unroll {
+                    (0..order.length).map(|iteration| self.space.fixed(iteration)).collect()
+                } else {
+                    let (number, counter) = self.space.counter(self.space.level(&index), order);
+                    (computed.fold, passes) = (Some(number), smallvec![node]);
+                    vec![counter]
+                };
+                for position in &positions {
+                    let folded = self.folded(reduction, &index, position, shape_of(0));
+                    indices.extend(std::iter::repeat_n(folded, inputs.len()));
+                }
+            }
+            Some(Operation::Matmul) | None => unreachable!("only loads read these"),
+        }
+
+        let is_update = matches!(entry.node.operation(), Some(Operation::Update(_)));
+        for (at, index) in indices.into_iter().enumerate() {
+            let guarded = (guarded || (is_update && at == 1)) && !index.is_empty();
+            let input = inputs[at % inputs.len()] as usize;
+            computed.inputs.push(self.site(input, index, guarded, &passes));
+        }
+        self.sites[site].computed = Some(computed);
+    }
+
+    /// The input's index for an index of its view.
+    fn see(&mut self, view: &View, index: &[Affine], shape: &[usize], input: &[usize]) -> Index {
+        let View::Window(window) = view else {
+            let position = self.space.flatten(index, shape);
+            return self.space.unflatten(&position, input);
+        };
+        let mut seen: Index = window.origin.iter().map(|&start| Affine::constant(start)).collect();
+        for (position, movement) in index.iter().zip(&window.moves) {
+            if let Some((axis, step)) = *movement {
+                seen[axis].add(position, step);
+            }
+        }
+        seen
+    }
+
+    /// An index counted within a region, and the conditions for it to lie there.
+    fn within(
+        &mut self,
+        region: &[Span],
+        index: &[Affine],
+        shape: &[usize],
+        conditions: &mut Vec<(Affine, [i64; 2])>,
+    ) -> Index {
+        let along = |((span, position), &extent): ((&Span, &Affine), _)| {
+            let (start, step) = (span.start as i64, span.step as i64);
+            if *span != Span::whole(extent) {
+                let end = start + (span.count as i64 - 1) * step + 1;
+                conditions.push((position.clone(), [start, end]));
+            }
+            let (within, between) = self.space.divide(&position.shifted(-start), span.step);
+            conditions.extend((step > 1).then_some((between, [0, 1])));
+            within
+        };
+        region.iter().zip(index).zip(shape).map(along).collect()
+    }
+
+    /// The input's index for an index of a reduction and a position in its loop.
+    fn folded(
+        &mut self,
+        reduction: &Reduction,
+        index: &[Affine],
+        position: &Affine,
+        input: &[usize],
+    ) -> Index {
+        let axes = 0..input.len();
+        let folded: crate::op::Shape =
+            axes.clone().filter(|&axis| reduction.folds(axis)).map(|axis| input[axis]).collect();
+        let mut inner = self.space.unflatten(position, &folded).into_iter();
+        let mut outer = index.iter().cloned();
+        axes.filter_map(|axis| if reduction.folds(axis) { inner.next() } else { outer.next() })
+            .collect()
+    }
+}
+
+/// The index of the element that broadcasts to `index`.
+pub fn broadcast(index: &[Affine], shape: &[usize]) -> Index {
+    let trailing = index[index.len() - shape.len()..].iter().zip(shape);
+    trailing.map(|(at, &extent)| if extent == 1 { Affine::default() } else { at.clone() }).collect()
+}

@@ -1,0 +1,58 @@
+//! The order in which a reduction folds its elements. It follows from the reduction and the device
+//! alone, never from what is fused around it, so a sum that is computed twice has the same bits.
+
+use super::Target;
+
+/// Up to this length a reduction is one plain loop, which can nest anywhere.
+pub const SHORT: usize = 32;
+
+/// Up to this extent, an item computes all of a result's last axis.
+pub const NARROW: usize = 4;
+
+/// A lane folds at most this many elements in a row. Sums of such blocks are compensated.
+pub const BLOCK: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Order {
+    /// The number of elements behind each result.
+    pub length: usize,
+    /// How many lanes share them. With 1, the fold is a serial loop.
+    pub lanes: usize,
+    /// The elements that one item folds. Below `length`, the reduction is split: one kernel
+    /// stores partial results, and a second reduction folds those.
+    pub chunk: usize,
+}
+
+impl Order {
+    pub fn choose(length: usize, results: usize, stride: usize, target: &Target) -> Order {
+        let contiguous = stride <= NARROW || results <= NARROW;
+        let lanes = if contiguous { lanes_for(length, target) } else { 1 };
+        let trip = length.div_ceil(lanes);
+        // A serial loop can nest in its consumer, which is worth more than a little parallelism.
+        let longest = target.least_trip * if lanes > 1 { 4 } else { 16 };
+        let parts = if trip > longest { target.threads / (results * lanes) } else { 1 };
+        let trip = if parts > 1 { trip.div_ceil(parts).max(target.least_trip) } else { trip };
+        Order { length, lanes, chunk: (trip * lanes).min(length) }
+    }
+
+    /// The order for the partial results of a split reduction.
+    pub fn unsplit(length: usize, target: &Target) -> Order {
+        Order { length, lanes: lanes_for(length, target), chunk: length }
+    }
+
+    pub fn parts(&self) -> usize {
+        self.length.div_ceil(self.chunk)
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.chunk > BLOCK * self.lanes
+    }
+}
+
+fn lanes_for(length: usize, target: &Target) -> usize {
+    if length <= SHORT {
+        return 1;
+    }
+    let [fewest, most] = target.lanes;
+    (length / target.least_trip).next_power_of_two().clamp(fewest, most)
+}

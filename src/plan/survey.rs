@@ -1,0 +1,253 @@
+//! The pass up the graph. It splits long reductions, estimates what each node costs, and decides
+//! which live values to store.
+//!
+//! A name is no reason to store a value. But a value that stays pending keeps its *recipe*, the
+//! pending operations below it, and the buffers that those read; so it is stored when either of
+//! them outweighs it.
+
+use smallvec::smallvec;
+
+use super::order::{NARROW, Order};
+use super::{Demand, Node, Source, Target};
+use crate::op::{Operation, Reduction, View, Window};
+
+/// A recipe above this weight is too costly to compute more than once.
+pub const CHEAP: u32 = 6;
+
+/// A value read this many times over is well worth storing.
+pub const MANYFOLD: usize = 16;
+
+/// The most operations in the recipe of a live value, and of an expanded one.
+const LONGEST_RECIPE: [usize; 2] = [32, 192];
+
+/// Up to this many elements, it matters little whether a value is stored.
+const SMALL: usize = 1 << 16;
+
+/// A node, with what the planner has found out about it.
+pub struct Entry {
+    pub node: Node,
+    pub slot: usize,
+    /// For a reduction. A split one has a last axis of partial results.
+    pub order: Option<Order>,
+    /// The rough instructions for one element, down to values that are likely to be stored.
+    pub weight: u32,
+    /// The elements in the largest source of its values.
+    footprint: usize,
+    pub rows: Option<Rows>,
+    /// Must be stored, if it is computed at all.
+    pub barrier: bool,
+    /// Must be computed and stored.
+    pub kept: bool,
+    /// Read through a shifted view, and in some other way.
+    shifted: bool,
+}
+
+/// Says that a value follows, row by row, from a reduction of each row. A kernel with an item for
+/// each row can then hold that reduction too.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub count: usize,
+    pub lanes: usize,
+    length: usize,
+}
+
+pub struct Survey {
+    pub entries: Vec<Entry>,
+    pub slots: usize,
+}
+
+impl Entry {
+    /// Whether broadcasting has made this far larger than what it is made from.
+    pub fn is_expanded(&self) -> bool {
+        self.node.size() > self.footprint.max(SMALL)
+    }
+
+    fn is_likely_stored(&self) -> bool {
+        self.kept || self.barrier || (self.shifted && self.weight > CHEAP)
+    }
+}
+
+pub fn survey(nodes: &[Node], target: &Target) -> Survey {
+    let mut survey = Survey { entries: Vec::with_capacity(nodes.len()), slots: nodes.len() };
+    let mut places = Vec::with_capacity(nodes.len());
+    for (slot, (node, shifted)) in nodes.iter().zip(read_shifted(nodes)).enumerate() {
+        let mut node = node.clone();
+        node.inputs.iter_mut().for_each(|input| *input = places[*input as usize]);
+        let order = match node.operation() {
+            Some(&Operation::Reduce(reduction)) => Some(survey.order(&mut node, reduction, target)),
+            _ => None,
+        };
+        let place = survey.push(node, slot, order);
+        survey.entries[place].shifted = shifted;
+        survey.consider(place, target);
+        places.push(place as u32);
+    }
+    survey
+}
+
+impl Survey {
+    /// Orders a reduction. If it is to be split, `node` becomes the fold of the partial results.
+    fn order(&mut self, node: &mut Node, reduction: Reduction, target: &Target) -> Order {
+        let input = &self.entries[node.inputs[0] as usize].node;
+        let (length, input_dtype) = (input.size() / node.size(), input.dtype);
+        let order = Order::choose(length, node.size(), reduction.stride, target);
+        if order.parts() == 1 {
+            return order;
+        }
+        let sought = reduction.reducer.sought().map(|reducer| (reducer, input_dtype));
+        let mut partials = smallvec![];
+        for (reducer, dtype) in sought.into_iter().chain([(reduction.reducer, node.dtype)]) {
+            let source = Source::Pending(Operation::Reduce(Reduction { reducer, ..reduction }));
+            let mut partial =
+                Node { source, dtype, demand: Demand::Input, named: false, ..node.clone() };
+            partial.shape.push(order.parts());
+            self.slots += 1;
+            partials.push(self.push(partial, self.slots - 1, Some(order)) as u32);
+        }
+        let reduction = Reduction { axes: 1 << node.shape.len(), stride: 1, ..reduction };
+        node.source = Source::Pending(Operation::Reduce(reduction));
+        node.inputs = partials;
+        Order::unsplit(order.parts(), target)
+    }
+
+    fn push(&mut self, node: Node, slot: usize, order: Option<Order>) -> usize {
+        let inputs = || node.inputs().map(|input| &self.entries[input]);
+        let footprints =
+            inputs().filter(|input| input.node.source != Source::Scalar).map(|input| {
+                if input.is_likely_stored() { input.node.size() } else { input.footprint }
+            });
+        let footprint = footprints.max().map_or(node.size(), |largest| largest.min(node.size()));
+        let (weight, rows) = (self.weight(&node, order), self.rows(&node, order));
+        let barrier = node.operation() == Some(&Operation::Matmul)
+            || order.is_some_and(|order| order.parts() > 1);
+        let kept = node.demand == Demand::Asked;
+        let entry =
+            Entry { node, slot, order, weight, footprint, rows, barrier, kept, shifted: false };
+        self.entries.push(entry);
+        self.entries.len() - 1
+    }
+
+    fn weight(&self, node: &Node, order: Option<Order>) -> u32 {
+        let below = node.inputs().map(|input| match &self.entries[input] {
+            input if input.is_likely_stored() => 0,
+            // If this is costly, it is stored rather than broadcast.
+            input if input.node.size() * NARROW <= node.size() => input.weight.min(1),
+            input => input.weight,
+        });
+        let below = below.fold(0, u32::saturating_add);
+        match (node.operation(), order) {
+            (_, Some(order)) => below.saturating_add(1).saturating_mul(order.length.min(64) as u32),
+            (Some(Operation::Map(function)), _) => below.saturating_add(function.cost()),
+            (Some(Operation::Rotate { .. }), _) => below.saturating_add(1),
+            (Some(Operation::Update(_)), _) => below.saturating_add(2),
+            _ => below,
+        }
+    }
+
+    fn rows(&self, node: &Node, order: Option<Order>) -> Option<Rows> {
+        if let (Some(Operation::Reduce(reduction)), Some(order)) = (node.operation(), order) {
+            let results = &node.shape[..node.shape.len() - usize::from(order.parts() > 1)];
+            let together =
+                results.last().filter(|&&last| last == reduction.stride && last <= NARROW);
+            let count = node.size() / order.parts() / together.unwrap_or(&1);
+            let rows = Rows { count, lanes: order.lanes, length: order.length };
+            return (order.lanes > 1 || order.parts() > 1 || reduction.stride == 1).then_some(rows);
+        }
+        let aligned = |input: &&Entry| match node.operation() {
+            Some(Operation::Map(_)) => broadcasts_by_rows(&input.node.shape, &node.shape),
+            Some(Operation::View(View::Reshape)) => true,
+            Some(Operation::View(View::Window(window))) => keeps_rows(window, &input.node, node),
+            _ => false,
+        };
+        node.inputs()
+            .map(|input| &self.entries[input])
+            .filter(|input| !(input.shifted && input.is_likely_stored()))
+            .filter(aligned)
+            .filter_map(|input| input.rows)
+            .filter(|rows| node.size() <= rows.count.saturating_mul(rows.length.max(NARROW)))
+            .max_by_key(|rows| rows.lanes)
+    }
+
+    fn consider(&mut self, place: usize, target: &Target) {
+        let entry = &self.entries[place];
+        if entry.node.demand != Demand::Considered {
+            return;
+        }
+        let (size, bytes) = (entry.node.size(), entry.node.bytes());
+        let longest = LONGEST_RECIPE[usize::from(entry.is_expanded())];
+        let keep = match self.recipe(place, longest, |_| false) {
+            Some(leaves) => {
+                let leaves = leaves.iter().map(|&leaf| &self.entries[leaf].node);
+                let unnamed = leaves.filter(|leaf| !leaf.named).map(Node::bytes);
+                bytes <= unnamed.fold(0, usize::saturating_add)
+            }
+            // Where the length lies in much smaller values, it is enough to store those.
+            None => {
+                let is_small = |node: &Node| node.size() * MANYFOLD <= size && !node.is_view();
+                let leaves = self.recipe(place, longest, is_small);
+                for &leaf in leaves.iter().flatten() {
+                    self.entries[leaf].kept = self.entries[leaf].node.operation().is_some();
+                }
+                leaves.is_none() && bytes <= target.room
+            }
+        };
+        self.entries[place].kept = keep;
+    }
+
+    /// The stored values, and those that `stop` picks, at the end of a recipe; or `None` if it has
+    /// more than `longest` operations.
+    fn recipe(
+        &self,
+        place: usize,
+        longest: usize,
+        stop: impl Fn(&Node) -> bool,
+    ) -> Option<Vec<usize>> {
+        let (mut operations, mut leaves, mut next) = (vec![place], Vec::new(), 0);
+        while let Some(&operation) = operations.get(next) {
+            for input in self.entries[operation].node.inputs() {
+                let Entry { node, kept, .. } = &self.entries[input];
+                let is_leaf = *kept || node.operation().is_none() || stop(node);
+                let list = if is_leaf { &mut leaves } else { &mut operations };
+                if node.source != Source::Scalar && !list.contains(&input) {
+                    list.push(input);
+                }
+            }
+            if operations.len() > longest {
+                return None;
+            }
+            next += 1;
+        }
+        Some(leaves)
+    }
+}
+
+/// For each node, whether it has several readers, and one of them moves its elements.
+fn read_shifted(nodes: &[Node]) -> impl Iterator<Item = bool> {
+    let mut readers = vec![(0, false); nodes.len()];
+    for node in nodes {
+        for input in node.inputs() {
+            readers[input].0 += 1;
+            readers[input].1 |= match node.operation() {
+                Some(Operation::Rotate { .. }) => true,
+                Some(Operation::View(View::Window(window))) => {
+                    !keeps_rows(window, &nodes[input], node)
+                }
+                _ => false,
+            };
+        }
+    }
+    readers.into_iter().map(|(count, shifted)| count > 1 && shifted)
+}
+
+/// Whether broadcasting only repeats each element in place, as `[n, 1]` to `[n, m]` does.
+fn broadcasts_by_rows(from: &[usize], to: &[usize]) -> bool {
+    let padded = std::iter::repeat_n(&1, to.len() - from.len()).chain(from);
+    padded.zip(to).skip_while(|(from, to)| from == to).all(|(&from, _)| from == 1)
+}
+
+/// Whether a window shows all of its input in order, at most repeating each element in place.
+fn keeps_rows(window: &Window, input: &Node, view: &Node) -> bool {
+    let mut shown = view.shape.iter().zip(&window.moves).filter(|(extent, _)| **extent != 1);
+    let mut axes = input.shape.iter().enumerate().filter(|(_, extent)| **extent != 1);
+    axes.all(|(axis, extent)| shown.next() == Some((extent, &Some((axis, 1)))))
+}

@@ -1,0 +1,129 @@
+//! Runs a plan, one kernel at a time: compile, allocate, launch, then turn its nodes into buffers.
+//! A failure at any point leaves a valid graph.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::node::{Input, Node};
+use super::{Runtime, count};
+use crate::backend::{Memory, Program};
+use crate::error::Result;
+use crate::memory::Buffer;
+use crate::plan::{Launch, Output, Parameter, Plan, Step, Work};
+
+/// A plan, as its cache holds it.
+pub struct Prepared {
+    plan: Plan,
+    programs: Vec<OnceLock<Arc<dyn Program>>>,
+    /// The last step that needs each slot.
+    last_use: Vec<Option<usize>>,
+}
+
+#[derive(Default)]
+struct Slot {
+    node: Option<Arc<Node>>,
+    buffer: Option<Arc<Buffer>>,
+    bits: u64,
+}
+
+fn slots_of(step: &Step) -> impl Iterator<Item = usize> {
+    let outputs = step.outputs.iter().flat_map(|out| [Some(out.slot), out.overwrites]).flatten();
+    outputs.chain(step.inputs.iter().copied())
+}
+
+impl Prepared {
+    pub fn new(plan: Plan) -> Prepared {
+        let mut last_use = vec![None; plan.slots];
+        for (at, step) in plan.steps.iter().enumerate() {
+            slots_of(step).for_each(|slot| last_use[slot] = Some(at));
+        }
+        let programs = plan.steps.iter().map(|_| OnceLock::new()).collect();
+        Prepared { plan, programs, last_use }
+    }
+}
+
+impl Runtime {
+    pub(super) fn execute(&self, prepared: &Prepared, snapshot: Vec<Input>) -> Result<()> {
+        let Prepared { plan, programs, last_use } = prepared;
+        for &slot in &plan.recomputed {
+            if let Input::Node(node) = &snapshot[slot] {
+                node.recomputed.store((node.recomputed.load(Relaxed) + 1).min(2), Relaxed);
+            }
+        }
+        // A slot holds its value no longer than a step needs it, so buffers are reused at once.
+        let slot = |(input, used): (Input, &Option<usize>)| match input {
+            Input::Scalar(_, bits) => Slot { bits, ..Slot::default() },
+            Input::Node(_) if used.is_none() => Slot::default(),
+            Input::Node(node) => Slot { buffer: node.buffer(), node: Some(node), bits: 0 },
+        };
+        let mut slots: Vec<Slot> = snapshot.into_iter().zip(last_use).map(slot).collect();
+        slots.resize_with(plan.slots, Slot::default);
+
+        for (at, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
+            for (output, buffer) in step.outputs.iter().zip(self.run(step, program, &slots)?) {
+                let slot = &mut slots[output.slot];
+                if let Some(node) = &slot.node {
+                    node.store(buffer.clone());
+                    self.settle(node);
+                }
+                slot.buffer = Some(buffer);
+            }
+            for slot in slots_of(step).filter(|&slot| last_use[slot] == Some(at)) {
+                slots[slot] = Slot::default();
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the outputs' buffers.
+    fn run(
+        &self,
+        step: &Step,
+        program: &OnceLock<Arc<dyn Program>>,
+        slots: &[Slot],
+    ) -> Result<SmallVec<[Arc<Buffer>; 4]>> {
+        let stored = |slot: usize| slots[slot].buffer.as_ref().expect("a step follows its inputs");
+        let output = |output: &Output| match output.overwrites {
+            Some(base) => Ok(stored(base).clone()),
+            None => self.pool.allocate(output.bytes).map(Arc::new),
+        };
+        let outputs: SmallVec<_> = step.outputs.iter().map(output).collect::<Result<_>>()?;
+        let buffers = outputs.iter().chain(step.inputs.iter().map(|&slot| stored(slot)));
+        let buffers: SmallVec<[&dyn Memory; 8]> = buffers.map(|buffer| buffer.memory()).collect();
+
+        match &step.work {
+            Work::Matmul(product) => self.device.backend.matmul(product, &buffers)?,
+            Work::Kernel(launch) => {
+                let value = |parameter: &Parameter| match *parameter {
+                    Parameter::Known(bits) => bits,
+                    Parameter::Scalar(slot) => slots[slot].bits,
+                };
+                let values: SmallVec<[u64; 32]> = launch.parameters.iter().map(value).collect();
+                self.program(launch, program)?.launch(
+                    &buffers,
+                    &values,
+                    launch.items,
+                    launch.cost,
+                )?;
+            }
+        }
+        count(&self.journal.launches, 1);
+        drop(buffers);
+        Ok(outputs)
+    }
+
+    fn program<'a>(
+        &self,
+        launch: &Launch,
+        known: &'a OnceLock<Arc<dyn Program>>,
+    ) -> Result<&'a Arc<dyn Program>> {
+        if let Some(program) = known.get() {
+            return Ok(program);
+        }
+        let (program, compiled) = self.device.program(&launch.kernel)?;
+        count(&self.journal.compiles, compiled.into());
+        Ok(known.get_or_init(|| program))
+    }
+}

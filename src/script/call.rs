@@ -1,0 +1,150 @@
+//! Binds a call's arguments, by position or by name, to a function's parameters.
+
+use std::sync::Arc;
+
+use rhai::{Dynamic, Map};
+use smallvec::{SmallVec, smallvec};
+
+use super::convert::{self, Numeric};
+use super::package::{Arguments, Host};
+use crate::array::Array;
+use crate::error::{Error, Result, fail};
+use crate::op::shape::MAX_AXES;
+use crate::runtime::Runtime;
+
+/// A function's parameters, written as in `sum(a, axis?, *, keepdims?)`. Those marked `?` are
+/// optional, those after `*` go by name only, and a last one marked `...` also takes loose values.
+#[derive(Clone)]
+pub struct Signature {
+    names: Vec<String>,
+    required: usize,
+    positional: usize,
+    is_variadic: bool,
+}
+
+pub type Bound = SmallVec<[Dynamic; 6]>;
+
+impl Signature {
+    pub fn new(names: Vec<String>, required: usize) -> Signature {
+        Signature { positional: names.len(), names, required, is_variadic: false }
+    }
+
+    pub fn parse(parameters: &str) -> Signature {
+        let written = || parameters.split(", ").filter(|name| !name.is_empty());
+        let named = || written().filter(|&name| name != "*");
+        Signature {
+            names: named().map(|name| name.trim_end_matches(['?', '.']).into()).collect(),
+            required: named().filter(|name| !name.contains('?')).count(),
+            positional: written().take_while(|&name| name != "*").count(),
+            is_variadic: parameters.ends_with("..."),
+        }
+    }
+
+    /// The counts of arguments to register. Some too many and too few are included, so that those
+    /// calls get a message of ours.
+    pub fn counts(&self) -> std::ops::RangeInclusive<usize> {
+        0..=if self.is_variadic { self.positional - 1 + MAX_AXES } else { self.positional + 2 }
+    }
+
+    /// A value for each parameter; `()` where none was given.
+    pub fn bind(&self, mut arguments: Arguments) -> Result<Bound> {
+        let mut options = Map::new();
+        let count = arguments.len();
+        if (count > 1 || self.required == 0) && arguments.last().is_some_and(|last| last.is_map()) {
+            options = arguments[count - 1].take().cast();
+            arguments = &mut arguments[..count - 1];
+        }
+        let mut values: Bound = arguments.iter_mut().map(|argument| argument.take()).collect();
+        if values.len() > self.positional {
+            if !self.is_variadic {
+                return Err(self.too_many(values.len()));
+            }
+            let loose: rhai::Array = values.drain(self.positional - 1..).collect();
+            values.push(loose.into());
+        }
+
+        let given = values.len();
+        let mut is_given: SmallVec<[bool; 6]> = smallvec![true; given];
+        is_given.resize(self.names.len(), false);
+        values.resize(self.names.len(), Dynamic::UNIT);
+        for (name, value) in options {
+            match self.names.iter().position(|known| *known == name) {
+                Some(at) if at < given => fail!(Argument, "`{name}` is given twice"),
+                Some(at) => (values[at], is_given[at]) = (value.flatten(), true),
+                None => fail!(Argument, "unknown option `{name}`; {}", self.options(self.required)),
+            }
+        }
+        match is_given[..self.required].iter().position(|given| !given) {
+            Some(missing) => fail!(Argument, "the argument `{}` is missing", self.names[missing]),
+            None => Ok(values),
+        }
+    }
+
+    fn too_many(&self, count: usize) -> Error {
+        let (most, names) = (self.positional, self.names[..self.positional].join(", "));
+        let message =
+            format!("takes at most {most} by position ({names}), but got {count} arguments");
+        Error::Argument(match most < self.names.len() {
+            true => format!("{message}; in a trailing map, {}", self.options(most)),
+            false => message,
+        })
+    }
+
+    fn options(&self, from: usize) -> String {
+        match &self.names[from..] {
+            [] => "there are no options".into(),
+            names => format!("the options are {}", names.join(", ")),
+        }
+    }
+}
+
+/// A native function's arguments, by the names of its parameters.
+pub struct Call<'a> {
+    pub host: &'a Host,
+    pub signature: &'a Signature,
+    pub values: Bound,
+}
+
+impl Call<'_> {
+    pub fn value(&self, name: &str) -> &Dynamic {
+        let at = self.signature.names.iter().position(|known| known == name);
+        &self.values[at.expect("a function asks only for its own parameters")]
+    }
+
+    /// Converts an argument, and names it in any error.
+    pub fn get<T>(&self, name: &str, convert: impl FnOnce(&Dynamic) -> Result<T>) -> Result<T> {
+        convert(self.value(name)).map_err(|error| match error {
+            Error::Argument(message) => Error::Argument(format!("`{name}`: {message}")),
+            other => other,
+        })
+    }
+
+    pub fn optional<T>(
+        &self,
+        name: &str,
+        convert: impl FnOnce(&Dynamic) -> Result<T>,
+    ) -> Result<Option<T>> {
+        (!convert::is_absent(self.value(name))).then(|| self.get(name, convert)).transpose()
+    }
+
+    /// An optional `bool` that defaults to false.
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        Ok(self.optional(name, convert::flag)?.unwrap_or(false))
+    }
+
+    /// Where lists and numbers become arrays: beside the call's arrays, or on the current device.
+    pub fn runtime(&self) -> Arc<Runtime> {
+        convert::runtime_of(self.values.iter()).unwrap_or_else(|| self.host.workspace.current())
+    }
+
+    pub fn array(&self, name: &str) -> Result<Array> {
+        match self.value(name).read_lock::<Array>() {
+            Some(array) => Ok(array.clone()),
+            None => self.get(name, |value| convert::array(value, None, &self.runtime())),
+        }
+    }
+
+    pub fn numeric(&self, name: &str) -> Result<Numeric> {
+        self.get(name, |value| Numeric::new(value.clone(), || self.runtime()))
+    }
+}

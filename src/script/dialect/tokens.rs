@@ -1,0 +1,171 @@
+//! Maps tokens one for one as Rhai reads them, so positions in errors stay exact.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rhai::{
+    AST, Engine, LexError, ParseError, ParseErrorType, Position, Token, TokenizeState,
+    TokenizerControl,
+};
+
+use super::slices::Separator;
+use super::traps::{Refusal, Traps};
+use crate::script::indexing::ELLIPSIS;
+
+thread_local! {
+    static READER: RefCell<Reader> = RefCell::default();
+    /// The lines of the text that `compile` is parsing.
+    static LINES: RefCell<Vec<String>> = RefCell::default();
+}
+
+#[derive(Default)]
+struct Reader {
+    /// Tells one parse from the next: the mapper hears of neither the start nor the end.
+    parse: Option<TokenizerControl>,
+    /// The innermost bracket, and those around it.
+    bracket: Bracket,
+    outer: Vec<Bracket>,
+    previous: Previous,
+    /// Names given by `import … as`, before which `::` is a path and not a slice.
+    modules: Vec<String>,
+    refusal: Option<Refusal>,
+}
+
+#[derive(Default)]
+struct Bracket {
+    is_index: bool,
+    traps: Traps,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Previous {
+    Operand,
+    Module,
+    /// The start of an index, or one of its separators.
+    Separator,
+    As,
+    #[default]
+    Other,
+}
+
+pub fn install(engine: &mut Engine) {
+    #[expect(deprecated, reason = "Rhai marks its volatile interfaces so")]
+    engine.on_parse_token(|token, position, state| {
+        READER.with_borrow_mut(|reader| reader.map(token, position, state))
+    });
+}
+
+/// Compiles with the two things that a mapper alone lacks: a look ahead, and the end of the text.
+pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
+    READER.take();
+    LINES.set(if text.contains("::") {
+        text.lines().map(Into::into).collect()
+    } else {
+        Vec::new()
+    });
+    let compiled = engine.compile(text);
+    LINES.take();
+    let mut reader = READER.take();
+    match reader.refusal.or_else(|| reader.bracket.traps.end().err()) {
+        Some(Refusal { message, position })
+            if !compiled.as_ref().is_err_and(|e| e.1 < position) =>
+        {
+            Err(ParseError(
+                Box::new(ParseErrorType::BadInput(LexError::Runtime(message))),
+                position,
+            ))
+        }
+        _ => compiled,
+    }
+}
+
+/// Whether `]` is next after the `::` at a position.
+fn closes_after_colons(position: Position) -> bool {
+    LINES.with_borrow(|lines| {
+        let (line, column) = (position.line().unwrap_or(1), position.position().unwrap_or(1));
+        let mut rest = lines.iter().skip(line - 1).flat_map(|line| line.chars()).skip(column + 1);
+        rest.find(|character| !character.is_whitespace()) == Some(']')
+    })
+}
+
+impl Reader {
+    fn map(&mut self, token: Token, position: Position, state: &TokenizeState) -> Token {
+        if !self.parse.as_ref().is_some_and(|parse| Rc::ptr_eq(parse, &state.tokenizer_control)) {
+            *self = Reader { parse: Some(state.tokenizer_control.clone()), ..Reader::default() };
+        }
+        if matches!(token, Token::Comment(_)) {
+            return token;
+        }
+        let separator = self.separator(&token, position);
+        let after_operand = matches!(self.previous, Previous::Operand | Previous::Module);
+        let seen = if separator.is_some() { &Token::Comma } else { &token };
+        if let Err(refusal) = self.bracket.traps.read(seen, position, after_operand) {
+            let error = LexError::Runtime(refusal.message.clone());
+            self.refusal.get_or_insert(refusal);
+            return Token::LexError(error.into());
+        }
+
+        let token = match (separator, token) {
+            (Some(separator), _) => {
+                let previous = std::mem::replace(&mut self.previous, Previous::Separator);
+                return if previous == Previous::Separator {
+                    separator.prefix()
+                } else {
+                    separator.infix()
+                };
+            }
+            (_, Token::Reserved(dots)) if self.bracket.is_index && dots.as_str() == ELLIPSIS => {
+                Token::StringConstant(dots)
+            }
+            (_, token) => token,
+        };
+        self.previous = self.note(&token, after_operand);
+        token
+    }
+
+    fn separator(&self, token: &Token, position: Position) -> Option<Separator> {
+        match token {
+            _ if !self.bracket.is_index => None,
+            Token::Comma => Some(Separator::Comma),
+            Token::Colon => Some(Separator::Colon),
+            Token::DoubleColon if self.previous == Previous::Module => None,
+            // `a[1::]` is `a[1:]`, whose operator needs no right side.
+            Token::DoubleColon if closes_after_colons(position) => Some(Separator::Colon),
+            Token::DoubleColon => Some(Separator::DoubleColon),
+            _ => None,
+        }
+    }
+
+    /// Follows brackets and imports, and says what kind of token this is.
+    fn note(&mut self, token: &Token, after_operand: bool) -> Previous {
+        use Token::*;
+        match token {
+            LeftBracket | QuestionBracket | LeftParen | LeftBrace | MapStart => {
+                let is_index = after_operand && matches!(token, LeftBracket | QuestionBracket);
+                let inner = Bracket { is_index, ..Bracket::default() };
+                self.outer.push(std::mem::replace(&mut self.bracket, inner));
+                if is_index { Previous::Separator } else { Previous::Other }
+            }
+            RightBracket | RightParen | RightBrace => {
+                self.bracket = self.outer.pop().unwrap_or_default();
+                if *token == RightBrace { Previous::Other } else { Previous::Operand }
+            }
+            ExclusiveRange if self.bracket.is_index => Previous::Separator,
+            As => Previous::As,
+            Identifier(name) => {
+                if self.previous == Previous::As {
+                    self.modules.push(name.to_string());
+                }
+                let is_module =
+                    name.as_str() == "global" || self.modules.iter().any(|m| m == name.as_str());
+                if is_module { Previous::Module } else { Previous::Operand }
+            }
+            Reserved(word) if word.as_str() == "this" => Previous::Operand,
+            IntegerConstant(_) | FloatConstant(_) | StringConstant(_) | CharConstant(_) => {
+                Previous::Operand
+            }
+            Unit | True | False => Previous::Operand,
+            _ => Previous::Other,
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Reductions.
+
+use std::any::TypeId;
+
+use rhai::Dynamic;
+
+use super::Function;
+use crate::array::{Array, NormOrder};
+use crate::error::{Result, fail};
+use crate::op::{Elementwise, Reducer};
+use crate::script::call::Call;
+use crate::script::convert::{self, Output, dtype, integer, integers, number};
+use crate::script::package::{ARRAY, Package};
+
+pub const FUNCTIONS: &[Function] = &[
+    ("sum(a, axis?, dtype?, *, keepdims?)", |call| accumulate(call, Reducer::Sum)),
+    ("prod(a, axis?, dtype?, *, keepdims?)", |call| accumulate(call, Reducer::Product)),
+    ("min(a, *, axis?, keepdims?)", |call| extreme(call, Reducer::Min)),
+    ("max(a, *, axis?, keepdims?)", |call| extreme(call, Reducer::Max)),
+    ("amin(a, axis?, *, keepdims?)", |call| extreme(call, Reducer::Min)),
+    ("amax(a, axis?, *, keepdims?)", |call| extreme(call, Reducer::Max)),
+    ("argmin(a, axis?, *, keepdims?)", |call| position(call, Reducer::ArgMin)),
+    ("argmax(a, axis?, *, keepdims?)", |call| position(call, Reducer::ArgMax)),
+    ("any(a, axis?, *, keepdims?)", |call| over_axes(call, Array::any)),
+    ("all(a, axis?, *, keepdims?)", |call| over_axes(call, Array::all)),
+    ("mean(a, axis?, dtype?, *, keepdims?)", |call| {
+        over_axes(call, |a, axes, keepdims| a.mean(axes, call.optional("dtype", dtype)?, keepdims))
+    }),
+    ("variance(a, axis?, dtype?, *, ddof?, keepdims?)", |call| spread(call, Elementwise::Positive)),
+    ("std(a, axis?, dtype?, *, ddof?, keepdims?)", |call| spread(call, Elementwise::Sqrt)),
+    ("norm(a, ord?, axis?, keepdims?)", |call| {
+        let order = call.optional("ord", norm_order)?.unwrap_or(NormOrder::Euclidean);
+        over_axes(call, |a, axes, keepdims| a.norm(order, axes, keepdims))
+    }),
+];
+
+/// `max(a, 0)` is an axis in NumPy and a bound in Rhai, so it is refused.
+pub fn register(package: &mut Package) {
+    let list = TypeId::of::<rhai::Array>();
+    for name in ["min", "max"] {
+        let refuse = move || {
+            fail!(
+                Argument,
+                "a second argument is ambiguous: write `{name}imum(a, b)` for elements, \
+                 or `a{name}(a, 0)` or `{name}(a, #{{ axis: 0 }})` for an axis"
+            )
+        };
+        let others = [ARRAY, list, TypeId::of::<rhai::INT>(), TypeId::of::<rhai::FLOAT>()];
+        for types in
+            others.into_iter().flat_map(|other| [[ARRAY, other], [list, other], [other, ARRAY]])
+        {
+            package.function(name, name, &types, move |_, _| refuse());
+        }
+    }
+}
+
+fn over_axes(
+    call: &Call,
+    reduce: impl Fn(&Array, Option<&[i64]>, bool) -> Result<Array>,
+) -> Result<Output> {
+    let axes = call.optional("axis", integers)?;
+    Ok(reduce(&call.array("a")?, axes.as_deref(), call.flag("keepdims")?)?.into())
+}
+
+fn accumulate(call: &Call, reducer: Reducer) -> Result<Output> {
+    let dtype = call.optional("dtype", dtype)?;
+    over_axes(call, |a, axes, keepdims| a.accumulate(reducer, axes, dtype, keepdims))
+}
+
+fn extreme(call: &Call, reducer: Reducer) -> Result<Output> {
+    over_axes(call, |a, axes, keepdims| a.extreme(reducer, axes, keepdims))
+}
+
+fn position(call: &Call, reducer: Reducer) -> Result<Output> {
+    call.optional("axis", integer)?;
+    extreme(call, reducer)
+}
+
+/// A function of the variance.
+fn spread(call: &Call, then: Elementwise) -> Result<Output> {
+    let (dtype, ddof) = (call.optional("dtype", dtype)?, call.optional("ddof", number)?);
+    let ddof = ddof.map_or(0.0, |ddof| ddof.as_f64());
+    over_axes(call, |a, axes, keepdims| a.variance(axes, dtype, ddof, keepdims)?.apply(then))
+}
+
+fn norm_order(value: &Dynamic) -> Result<NormOrder> {
+    match convert::text(value) {
+        Ok(name) if name == "fro" => Ok(NormOrder::Frobenius),
+        Ok(name) => fail!(Argument, "expected a number or \"fro\", not \"{name}\""),
+        Err(_) => Ok(NormOrder::Power(number(value)?.as_f64())),
+    }
+}

@@ -1,0 +1,143 @@
+//! Reading results, checking them, files, devices and counters.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rhai::{Dynamic, Map};
+
+use super::Function;
+use crate::array::Array;
+use crate::error::{Result, fail};
+use crate::op::{Elementwise, Reducer, Scalar, shape};
+use crate::script::call::Call;
+use crate::script::convert::{self, Numeric, Output, flag, from_count, number, text};
+use crate::script::operators::take;
+use crate::script::package::{ARRAY, Package};
+use crate::script::report::arrays_in;
+use crate::{backend, display, io};
+
+pub const FUNCTIONS: &[Function] = &[
+    ("item(a)", |call| match convert::plain_number(call.value("a")) {
+        Some(number) => Numeric::Number(number).output(),
+        None => Numeric::Number(call.array("a")?.item()?).output(),
+    }),
+    ("to_list(a)", |call| Output::plain(convert::to_list(&call.array("a")?)?)),
+    ("format(x, spec?)", |call| {
+        let spec = call.optional("spec", text)?.unwrap_or_default();
+        Output::plain(display::format_number(call.get("x", number)?, &spec)?)
+    }),
+    ("assert(condition, message?)", |call| match call.get("condition", flag)? {
+        true => Output::plain(()),
+        false if call.value("message").is_unit() => fail!(Argument, "the condition is false"),
+        false => fail!(Argument, "{}", call.get("message", text)?),
+    }),
+    ("assert_close(actual, desired, rtol?, atol?, equal_nan?)", assert_close),
+    ("compute(value)", |call| {
+        let arrays = arrays_in("", call.value("value"));
+        Array::compute(arrays.iter().map(|(_, array)| array).collect())?;
+        Output::plain(call.value("value").clone())
+    }),
+    ("load(path)", |call| Ok(io::load(&call.host.workspace.current(), &path(call)?)?.into())),
+    ("save(path, a)", |call| Output::plain(io::save(&call.array("a")?, &path(call)?)?)),
+    ("devices()", |_| {
+        let available = backend::devices().into_iter().filter(|device| device.available);
+        Output::plain(available.map(|device| Dynamic::from(device.name)).collect::<rhai::Array>())
+    }),
+    ("device(a?)", |call| match call.optional("a", |_| call.array("a"))? {
+        Some(array) => Output::plain(array.device()),
+        None => Output::plain(call.host.workspace.current().device.name.as_str()),
+    }),
+    ("set_device(name)", |call| {
+        Output::plain(call.host.workspace.set_current(&call.get("name", text)?)?)
+    }),
+    ("to(a, device)", |call| {
+        Ok(call.array("a")?.to(&call.host.workspace.runtime(&call.get("device", text)?)?)?.into())
+    }),
+    ("kernel_stats()", |call| {
+        let journal = &call.host.workspace.journal;
+        counters([
+            ("launches", journal.launches.load(Relaxed)),
+            ("compiles", journal.compiles.load(Relaxed)),
+            // Kernels are cached only in memory.
+            ("disk_cache_hits", 0),
+            ("bytes_uploaded", journal.bytes_uploaded.load(Relaxed)),
+            ("bytes_downloaded", journal.bytes_downloaded.load(Relaxed)),
+        ])
+    }),
+    ("mem_stats(device?)", mem_stats),
+];
+
+/// Rhai's own functions, extended to arrays.
+pub fn register(package: &mut Package) {
+    package.function("len", "len", &[ARRAY], |_, x| match take(x[0]).shape() {
+        [rows, ..] => Output::plain(from_count(*rows)),
+        [] => fail!(Shape, "a 0-d array has no length"),
+    });
+    package
+        .function("to_float", "to_float", &[ARRAY], |_, x| Output::plain(number(x[0])?.as_f64()));
+    package.function("to_int", "to_int", &[ARRAY], |_, x| match number(x[0])? {
+        Scalar::Float(float) if !float.is_finite() => fail!(Argument, "{float} is not an integer"),
+        number => Numeric::Number(Scalar::Int(number.as_i128())).output(),
+    });
+}
+
+fn path(call: &Call) -> Result<PathBuf> {
+    if !call.host.may_use_files.load(Relaxed) {
+        fail!(Argument, "the host has not given this script access to files");
+    }
+    Ok(call.get("path", text)?.into())
+}
+
+fn counters<const N: usize>(counters: [(&str, usize); N]) -> Result<Output> {
+    Output::plain(Map::from(counters.map(|(name, count)| (name.into(), from_count(count)))))
+}
+
+fn mem_stats(call: &Call) -> Result<Output> {
+    let workspace = &call.host.workspace;
+    let runtime = match call.optional("device", text)? {
+        Some(name) => workspace.runtime(&name)?,
+        None => workspace.current(),
+    };
+    runtime.look()?;
+    let stats = runtime.memory_stats();
+    counters([
+        ("live_bytes", stats.live_bytes),
+        ("live_buffers", stats.live_buffers),
+        ("cached_bytes", stats.cached_bytes),
+        ("peak_bytes", stats.peak_bytes),
+        ("limit_bytes", stats.limit_bytes),
+        ("driver_allocs", stats.driver_allocs),
+        ("driver_frees", stats.driver_frees),
+        ("pool_hits", stats.pool_hits),
+        ("pending_ops", runtime.pending_operations()),
+    ])
+}
+
+/// NumPy's `assert_allclose`, with its defaults.
+fn assert_close(call: &Call) -> Result<Output> {
+    let (actual, desired) = (call.array("actual")?, call.array("desired")?);
+    let tolerance = |name, default| {
+        Ok::<_, crate::Error>(call.optional(name, number)?.map_or(default, Scalar::as_f64))
+    };
+    let (rtol, atol) = (tolerance("rtol", 1e-7)?, tolerance("atol", 0.0)?);
+    if actual.shape() != desired.shape() && actual.ndim().min(desired.ndim()) > 0 {
+        fail!(Shape, "the shapes {:?} and {:?} differ", actual.shape(), desired.shape());
+    }
+    let equal_nan = call.optional("equal_nan", flag)?.unwrap_or(true);
+    let far = actual.is_close(&desired, rtol, atol, equal_nan)?.apply(Elementwise::Invert)?;
+    let count = far.accumulate(Reducer::Sum, None, None, false)?.item()?.as_i128();
+    if count == 0 {
+        return Output::plain(());
+    }
+
+    let first = far.extreme(Reducer::ArgMax, None, false)?.item()?.as_i128() as usize;
+    let index = shape::unravel(first, far.shape());
+    let selectors: Vec<_> = index.iter().map(|&at| crate::array::Selector::At(at as i64)).collect();
+    let shown = |array: &Array| display::show(&array.broadcast_to(far.shape())?.index(&selectors)?);
+    let (ours, theirs, size) = (shown(&actual)?, shown(&desired)?, far.size());
+    fail!(
+        Argument,
+        "{count} of {size} values differ by more than rtol {rtol:e} and atol {atol:e}; \
+         the first is at {index:?}: {ours}, expected {theirs}"
+    )
+}

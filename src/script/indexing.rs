@@ -1,0 +1,128 @@
+//! `a[...]`, to read and to assign, and `for row in a`.
+
+use std::any::TypeId;
+use std::ops::{Range, RangeInclusive};
+
+use rhai::{Dynamic, EvalAltResult, INT, Position};
+use smallvec::{SmallVec, smallvec};
+
+use super::convert::{self, NewAxis, Numeric};
+use super::operators::{PROPERTIES, take};
+use super::package::{ANY, ARRAY, Package, Receiver, thrown};
+use crate::array::{Array, Selector};
+use crate::error::{Error, Result, fail};
+use crate::runtime::Site;
+
+/// What stands between the brackets, in the order written.
+#[derive(Clone, Default)]
+pub struct Subscript(pub Vec<Piece>);
+
+#[derive(Clone)]
+pub enum Piece {
+    Value(Dynamic),
+    Colon,
+    Comma,
+}
+
+/// How the dialect passes on `...`.
+pub const ELLIPSIS: &str = "...";
+
+impl Subscript {
+    /// A Rhai range is a slice, and `()` is nothing.
+    pub fn of(value: Dynamic) -> Subscript {
+        let slice = |start: INT, stop: Option<INT>| {
+            let stop = stop.map(|stop| Piece::Value(stop.into()));
+            [Piece::Value(start.into()), Piece::Colon].into_iter().chain(stop).collect()
+        };
+        if let Some(range) = value.read_lock::<Range<INT>>() {
+            return Subscript(slice(range.start, Some(range.end).filter(|&end| end != INT::MAX)));
+        }
+        if let Some(range) = value.read_lock::<RangeInclusive<INT>>() {
+            return Subscript(slice(
+                *range.start(),
+                range.end().checked_add(1).filter(|&end| end != 0),
+            ));
+        }
+        match value.try_cast_result::<Subscript>() {
+            Ok(subscript) => subscript,
+            Err(value) if value.is_unit() => Subscript::default(),
+            Err(value) => Subscript(vec![Piece::Value(value)]),
+        }
+    }
+}
+
+fn selectors(index: Dynamic) -> Result<SmallVec<[Selector; 4]>> {
+    if let Ok(position) = index.as_int() {
+        return Ok(smallvec![Selector::At(position)]);
+    }
+    let Subscript(pieces) = Subscript::of(index);
+    let whole = match &pieces[..] {
+        [whole @ .., Piece::Comma] => whole,
+        whole => whole,
+    };
+    whole.split(|piece| matches!(piece, Piece::Comma)).map(selector).collect()
+}
+
+fn selector(pieces: &[Piece]) -> Result<Selector> {
+    if let [Piece::Value(value)] = pieces {
+        return single(value);
+    }
+    let bound = |pieces: &[Piece]| match pieces {
+        [Piece::Value(value)] if !convert::is_absent(value) => convert::integer(value).map(Some),
+        _ => Ok(None),
+    };
+    let bounds = pieces.split(|piece| matches!(piece, Piece::Colon)).map(bound);
+    match bounds.collect::<Result<SmallVec<[_; 3]>>>()?[..] {
+        [start, stop] => Ok(Selector::Slice { start, stop, step: None }),
+        [start, stop, step] => Ok(Selector::Slice { start, stop, step }),
+        [_] => fail!(Index, "a part of the index is empty"),
+        _ => fail!(Index, "a slice has at most three parts, start:stop:step"),
+    }
+}
+
+fn single(value: &Dynamic) -> Result<Selector> {
+    match value.as_immutable_string_ref() {
+        Ok(text) if *text == ELLIPSIS => Ok(Selector::Ellipsis),
+        Ok(name) => {
+            let known = PROPERTIES.map(|property| property.0).join(", ");
+            fail!(Index, "an array has no property `{}`; it has {known}", *name)
+        }
+        _ if value.is::<NewAxis>() => Ok(Selector::NewAxis),
+        _ => convert::integer(value).map(Selector::At).map_err(|error| match error {
+            Error::Argument(_) => convert::expected("an integer, a slice, `...` or newaxis", value),
+            other => other,
+        }),
+    }
+}
+
+fn assign(array: &mut Array, index: Dynamic, value: Dynamic) -> Result<()> {
+    let value = Numeric::new(value, || array.runtime().clone())?;
+    array.assign(&selectors(index)?, value.operand())
+}
+
+pub fn register(package: &mut Package) {
+    package.module.set_custom_type::<Subscript>("slice");
+    package.function("index$get$", "index", &[ARRAY, ANY], |_, x| {
+        Ok(take(x[0]).index(&selectors(x[1].take())?)?.into())
+    });
+    package.raw("index$set$", &[ARRAY, ANY, ANY], Receiver::Written, |call, x| {
+        let (index, value) = (x[1].take(), x[2].take());
+        let mut array = x[0].write_lock::<Array>().expect("registered for arrays");
+        let assigned = assign(&mut array, index, value).and_then(|()| call.step(&array));
+        assigned.map(|()| Dynamic::UNIT).map_err(|error| thrown("assignment", &error))
+    });
+    package.module.set_iter_result(TypeId::of::<Array>(), |array| {
+        let array: Array = array.cast();
+        let Some(&rows) = array.shape().first() else {
+            let refusal =
+                EvalAltResult::ErrorRuntime("a 0-d array has no rows".into(), Position::NONE);
+            return Box::new(std::iter::once(Err(refusal.into())));
+        };
+        let row = move |at| {
+            let row = array.index(&[Selector::At(at as i64)])?;
+            array.runtime().step(Site::default())?;
+            convert::from_array(row)
+        };
+        Box::new((0..rows).map(move |at| row(at).map_err(|error| thrown("for", &error))))
+    });
+}

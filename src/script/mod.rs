@@ -1,0 +1,20 @@
+//! Arrays in Rhai: the package of functions and operators, the numeric dialect, and the `Session`
+//! that puts them into an engine.
+
+mod call;
+mod convert;
+mod dialect;
+mod failure;
+mod functions;
+mod imports;
+mod indexing;
+mod operators;
+mod package;
+mod report;
+mod session;
+mod stdlib;
+
+pub use failure::ScriptError;
+pub use session::{Interrupter, Session};
+
+type RhaiResult<T> = Result<T, Box<rhai::EvalAltResult>>;

@@ -1,0 +1,196 @@
+//! Operators, properties and text, for arrays and dtypes.
+
+use std::any::TypeId;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rhai::{Dynamic, FLOAT, INT, ImmutableString};
+use smallvec::SmallVec;
+
+use super::convert::{self, NewAxis, Numeric, Output, from_count};
+use super::package::{ANY, ARRAY, Host, Package, Receiver, thrown};
+use crate::array::{Array, Operand};
+use crate::display;
+use crate::error::{Result, fail};
+use crate::op::DType;
+use crate::op::Elementwise::{self, *};
+
+const DTYPE: TypeId = TypeId::of::<DType>();
+const STRING: TypeId = TypeId::of::<ImmutableString>();
+
+/// The operators that also have a form like `+=`.
+pub const ARITHMETIC: [(&str, Elementwise); 11] = [
+    ("+", Add),
+    ("-", Subtract),
+    ("*", Multiply),
+    ("/", Divide),
+    ("%", Remainder),
+    ("**", Power),
+    ("&", And),
+    ("|", Or),
+    ("^", Xor),
+    ("<<", ShiftLeft),
+    (">>", ShiftRight),
+];
+
+pub const COMPARISONS: [(&str, Elementwise); 6] = [
+    ("==", Equal),
+    ("!=", NotEqual),
+    ("<", Less),
+    ("<=", LessEqual),
+    (">", Greater),
+    (">=", GreaterEqual),
+];
+
+type Property = fn(&Array) -> Result<Output>;
+
+pub const PROPERTIES: [(&str, Property); 10] = [
+    ("shape", |a| {
+        Output::plain(a.shape().iter().copied().map(from_count).collect::<rhai::Array>())
+    }),
+    ("ndim", |a| Output::plain(from_count(a.ndim()))),
+    ("size", |a| Output::plain(from_count(a.size()))),
+    ("dtype", |a| Output::plain(Dynamic::from(a.dtype()))),
+    ("nbytes", |a| Output::plain(from_count(a.nbytes()))),
+    ("device", |a| Output::plain(a.device())),
+    ("T", |a| Ok(a.reversed_axes().into())),
+    ("mT", |a| Ok(a.matrix_transpose()?.into())),
+    ("real", |a| Ok(a.clone().into())),
+    ("imag", |a| {
+        Ok(Array::full(a.runtime(), a.shape().into(), crate::op::Scalar::Int(0), a.dtype())?.into())
+    }),
+];
+
+/// Takes an argument that is known to be an array.
+pub fn take(argument: &mut Dynamic) -> Array {
+    argument.take().cast()
+}
+
+/// Applies a function to arrays, lists or plain numbers. Plain numbers alone give a plain number.
+pub fn elementwise(host: &Host, function: Elementwise, values: &mut [Dynamic]) -> Result<Output> {
+    let has_list = values.iter().any(Dynamic::is_array);
+    let beside = has_list.then(|| convert::runtime_of(values.iter())).flatten();
+    let place = || beside.clone().unwrap_or_else(|| host.workspace.current());
+    let numerics = values.iter_mut().map(|value| Numeric::new(value.take(), place));
+    apply(function, &numerics.collect::<Result<SmallVec<[_; 2]>>>()?)?.output()
+}
+
+pub fn apply(function: Elementwise, numerics: &[Numeric]) -> Result<Numeric> {
+    let operands: SmallVec<[Operand; 2]> = numerics.iter().map(Numeric::operand).collect();
+    match operands.iter().map(|operand| operand.number()).collect::<Option<SmallVec<[_; 2]>>>() {
+        Some(numbers) => Array::calculate(function, &numbers).map(Numeric::Number),
+        None => Array::map(function, &operands).map(Numeric::Array),
+    }
+}
+
+pub fn register(package: &mut Package) {
+    for (symbol, function) in ARITHMETIC.into_iter().chain(COMPARISONS) {
+        for types in [[ARRAY, ANY], [ANY, ARRAY]] {
+            package.function(symbol, function.names()[0], &types, move |call, x| {
+                elementwise(call.host, function, &mut [x[0].take(), x[1].take()])
+            });
+        }
+    }
+    for (symbol, function) in [("-", Negative), ("+", Positive), ("!", Invert)] {
+        package.function(symbol, function.names()[0], &[ARRAY], move |_, x| {
+            Ok(take(x[0]).apply(function)?.into())
+        });
+    }
+    package.function("@", "matmul", &[ANY, ANY], |call, x| {
+        let runtime = convert::runtime_of(x.iter().map(|operand| &**operand));
+        let runtime = runtime.unwrap_or_else(|| call.host.workspace.current());
+        Ok(convert::array(x[0], None, &runtime)?
+            .matmul(&convert::array(x[1], None, &runtime)?)?
+            .into())
+    });
+    register_assignments(package);
+    register_equalities(package);
+    register_properties(package);
+    register_text(package);
+}
+
+fn register_assignments(package: &mut Package) {
+    let numbers = [TypeId::of::<INT>(), TypeId::of::<FLOAT>(), TypeId::of::<bool>()];
+    for (symbol, function) in ARITHMETIC {
+        for types in [[ARRAY, ANY]].into_iter().chain(numbers.map(|number| [number, ARRAY])) {
+            package.raw(&format!("{symbol}="), &types, Receiver::Written, move |call, x| {
+                let result = elementwise(call.host, function, &mut [x[0].clone(), x[1].take()]);
+                let result = result.and_then(|output| call.finish(output));
+                *x[0] = result.map_err(|error| thrown(function.names()[0], &error))?;
+                Ok(Dynamic::UNIT)
+            });
+        }
+    }
+    package.function("+=", "+=", &[TypeId::of::<rhai::Array>(), ARRAY], |_, _| {
+        fail!(
+            Argument,
+            "for a list and an array, write `list.push(a)` to append or `array(list) + a` to add"
+        )
+    });
+}
+
+fn register_equalities(package: &mut Package) {
+    let unit = TypeId::of::<()>();
+    for (symbol, if_equal) in [("==", true), ("!=", false)] {
+        // `x == ()` is how a script asks whether it has a value at all.
+        for types in [[ARRAY, unit], [unit, ARRAY]] {
+            package.function(symbol, symbol, &types, move |_, _| Output::plain(!if_equal));
+        }
+        for types in [[DTYPE, DTYPE], [DTYPE, STRING], [STRING, DTYPE]] {
+            package.function(symbol, symbol, &types, move |_, x| {
+                Output::plain((convert::dtype(x[0])? == convert::dtype(x[1])?) == if_equal)
+            });
+        }
+        let none = TypeId::of::<NewAxis>();
+        package.function(symbol, symbol, &[none, none], move |_, _| Output::plain(if_equal));
+    }
+}
+
+fn register_properties(package: &mut Package) {
+    for (name, get) in PROPERTIES {
+        package.function(&format!("get${name}"), name, &[ARRAY], move |_, x| get(&take(x[0])));
+        // Rhai writes a property back after any chain that may have changed it, as `a.T[0] = 1`
+        // does. Without a setter, that change would be lost in silence.
+        package.raw(&format!("set${name}"), &[ARRAY, ANY], Receiver::Written, move |_, x| {
+            let (array, value) = (x[0].clone_cast::<Array>(), x[1].take());
+            let changed = write_back(&array, name, get, &value).map_err(|e| thrown(name, &e))?;
+            *x[0] = Dynamic::from(changed);
+            Ok(Dynamic::UNIT)
+        });
+    }
+}
+
+fn write_back(array: &Array, name: &str, get: Property, value: &Dynamic) -> Result<Array> {
+    match (get(array)?, value.read_lock::<Array>()) {
+        (Output::Array(old), Some(new)) if name != "imag" && old.shape() == new.shape() => {
+            match get(&new)? {
+                Output::Array(restored) => Ok(restored),
+                Output::Plain(_) => Ok(array.clone()),
+            }
+        }
+        (Output::Plain(old), None) if old.to_string() == value.to_string() => Ok(array.clone()),
+        _ => fail!(Argument, "this property cannot be assigned"),
+    }
+}
+
+fn register_text(package: &mut Package) {
+    for name in ["print", "debug"] {
+        package.function(name, name, &[ARRAY], |_, x| Output::plain(display::show(&take(x[0]))?));
+    }
+    for name in ["to_string", "to_debug"] {
+        package.raw(name, &[ARRAY], Receiver::Read, |call, x| {
+            display::show(&take(x[0])).map(Dynamic::from).map_err(|error| {
+                let mut kept = thrown("cannot show an array", &error);
+                kept.set_position(call.context.call_position());
+                *call.host.swallowed.lock() = Some(kept);
+                call.host.has_swallowed.store(true, Relaxed);
+                thrown("cannot show an array", &error)
+            })
+        });
+    }
+    for name in ["print", "debug", "to_string", "to_debug"] {
+        package.function(name, name, &[DTYPE], |_, x| Output::plain(convert::dtype(x[0])?.name()));
+    }
+    package.function("+", "+", &[ARRAY, STRING], |_, x| {
+        Output::plain(display::show(&take(x[0]))? + convert::text(x[1])?.as_str())
+    });
+}

@@ -1,0 +1,51 @@
+// Building blocks of learning algorithms, with SciPy's names and defaults.
+//
+// A function that is defined for two counts of parameters takes those past the fewer as optional,
+// by position or by name. One that is skipped arrives as `()`.
+
+/// `exp(x) / sum(exp(x))` along an axis, or over all of them, without overflow.
+fn softmax(x, axis) {
+    let over = #{ axis: axis, keepdims: true };
+    let e = exp(below_maximum(x, over));
+    e / sum(e, over)
+}
+fn softmax(x) { softmax(x, ()) }
+
+/// `log(softmax(x))`, without underflow.
+fn log_softmax(x, axis) {
+    let over = #{ axis: axis, keepdims: true };
+    let shifted = below_maximum(x, over);
+    shifted - log(sum(exp(shifted), over))
+}
+fn log_softmax(x) { log_softmax(x, ()) }
+
+/// `log(sum(exp(a)))` along an axis, or over all of them, without overflow.
+fn logsumexp(a, axis, keepdims) {
+    let a = floats(array(a));
+    let top = finite_part(amax(a, #{ axis: axis, keepdims: true }));
+    let total = sum(exp(a - top), #{ axis: axis, keepdims: keepdims });
+    log(total) + reshape(top, total.shape)
+}
+fn logsumexp(a) { logsumexp(a, (), ()) }
+
+/// The logistic function, `1 / (1 + exp(-x))`.
+fn sigmoid(x) { 1.0 / (1.0 + exp(-floats(x))) }
+
+/// `x` where it is positive, else 0.
+fn relu(x) { maximum(x, 0) }
+
+/// Each element of `a` times each element of `b`.
+fn outer(a, b) { expand_dims(reshape(a, -1), 1) * reshape(b, -1) }
+
+private fn below_maximum(x, over) {
+    let x = floats(array(x));
+    x - amax(x, over)
+}
+
+// Zero in place of infinities and NaN, which would spoil a difference.
+private fn finite_part(x) { where(isfinite(x), x, 0) }
+
+// Integers would wrap around when they are negated or subtracted.
+private fn floats(x) {
+    if type_of(x) == "ndarray" && x.dtype in [f32, f64] { x } else { divide(x, 1) }
+}
