@@ -40,9 +40,9 @@ impl Array {
     /// At least one operand must be an array.
     pub(crate) fn map(function: Elementwise, operands: &[Operand]) -> Result<Array> {
         let dtype = function.operand_dtype(promoted(operands))?;
-        match operands {
-            &[base, exponent] if function == Power => power(base, exponent, dtype),
-            &[a, b] if function.is_test() => compare(function, [a, b], dtype),
+        match *operands {
+            [base, exponent] if function == Power => power(base, exponent, dtype),
+            [a, b] if function.is_test() => compare(function, [a, b], dtype),
             _ => uniform(function, operands, dtype),
         }
     }

@@ -95,6 +95,12 @@ impl Array {
         Ok(self.window(window, shape))
     }
 
+    /// Whether `part` is the very view that indexing this array gives.
+    pub(crate) fn has_part(&self, selectors: &[Selector], part: &Array) -> bool {
+        part.handle.node().as_view().is_some()
+            && self.index(selectors).is_ok_and(|own| own.handle.is_same_view(&part.handle))
+    }
+
     /// Assigns to part of this array; values that share its storage are unchanged.
     ///
     /// An update of over half of the array stays pending, and fuses. A smaller one runs now, in

@@ -92,6 +92,15 @@ const fn composed(build: fn(&mut dyn Emit, &[Value]) -> Value) -> Definition {
     Definition::Composed(build)
 }
 
+/// `libm` takes some numbers below -1 for their magnitudes.
+fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
+fn acosh_single(x: f32) -> f32 {
+    acosh(x.into()) as f32
+}
+
 macro_rules! table {
     ($($variant:ident [$($name:literal),*] $arity:literal $typing:ident $cost:literal $how:expr;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -171,7 +180,7 @@ table! {
     Cosh ["cosh"] 1 Float 12 library!(1 "cosh", f32::cosh, f64::cosh);
     Tanh ["tanh"] 1 Float 12 library!(1 "tanh", f32::tanh, f64::tanh);
     Asinh ["arcsinh", "asinh"] 1 Float 12 library!(1 "asinh", libm::asinhf, libm::asinh);
-    Acosh ["arccosh", "acosh"] 1 Float 12 library!(1 "acosh", libm::acoshf, libm::acosh);
+    Acosh ["arccosh", "acosh"] 1 Float 12 library!(1 "acosh", acosh_single, acosh);
     Atanh ["arctanh", "atanh"] 1 Float 12 library!(1 "atanh", libm::atanhf, libm::atanh);
     Erf ["erf"] 1 Float 12 library!(1 "erf", libm::erff, libm::erf);
     Atan2 ["arctan2", "atan2"] 2 Float 16 library!(2 "atan2", f32::atan2, f64::atan2);

@@ -3,7 +3,7 @@
 
 use super::index::{Affine, Index, Level};
 use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
-use super::order::SHORT;
+use super::order::{NARROW, SHORT};
 use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
 use super::{Source, Target};
 use crate::kernel::{Matmul, Matrices};
@@ -108,12 +108,15 @@ impl Fuser<'_> {
         } else {
             (costly && times >= 1.5) || (entry.weight > 1 && manyfold && evaluations > 64.0 * BUSY)
         };
-        let browsed = times < 0.5 && entry.node.bytes() <= BROWSED && !entry.is_expanded();
-        let recomputed = entry.node.named && (browsed || (costly && times >= 0.5));
-        if wasteful || (recomputed && entry.node.recomputed >= 2) {
+        let in_full = times >= 0.5;
+        let browsed = !in_full && entry.node.bytes() <= BROWSED && !entry.is_expanded();
+        let is_third_use = entry.node.named && entry.node.recomputed >= 2;
+        if wasteful || (is_third_use && (browsed || (costly && in_full))) {
             return true;
         }
-        self.fused.recomputed.extend(recomputed.then_some(entry.slot));
+        self.fused
+            .recomputed
+            .extend((entry.node.named && (in_full || browsed)).then_some(entry.slot));
         false
     }
 
@@ -147,9 +150,9 @@ impl Fuser<'_> {
         let sites = nest.sites_of(node);
         for &site in &sites {
             let unroll = survey.entries[node].order.is_some_and(|order| {
-                order.length <= UNROLLED[0]
+                let is_busy = nest.runs(nest.level(site)) * order.length as f64 >= BUSY;
+                order.length <= if is_busy { UNROLLED[0] } else { NARROW }
                     && order.length * sites.len() <= UNROLLED[1].min(budget)
-                    && nest.runs(nest.level(site)) * order.length as f64 >= BUSY
             });
             nest.inline(survey, site, unroll);
         }

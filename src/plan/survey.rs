@@ -51,6 +51,11 @@ pub struct Rows {
     length: usize,
 }
 
+struct Recipe {
+    operations: Vec<usize>,
+    leaves: Vec<usize>,
+}
+
 pub struct Survey {
     pub entries: Vec<Entry>,
     pub slots: usize,
@@ -175,33 +180,37 @@ impl Survey {
         }
         let (size, bytes) = (entry.node.size(), entry.node.bytes());
         let longest = LONGEST_RECIPE[usize::from(entry.is_expanded())];
+        let may_store = bytes <= target.room;
         let keep = match self.recipe(place, longest, |_| false) {
-            Some(leaves) => {
-                let leaves = leaves.iter().map(|&leaf| &self.entries[leaf].node);
-                let unnamed = leaves.filter(|leaf| !leaf.named).map(Node::bytes);
-                bytes <= unnamed.fold(0, usize::saturating_add)
+            Some(Recipe { operations, leaves }) => {
+                let unnamed = |places: Vec<usize>| {
+                    places.into_iter().map(|at| &self.entries[at].node).filter(|node| !node.named)
+                };
+                // Loop state follows from a value that has lost its name, and was either stored
+                // or computed.
+                let follows_state =
+                    unnamed(operations).any(|old| old.recomputed > 0 && old.size() >= size);
+                bytes <= unnamed(leaves).map(Node::bytes).fold(0, usize::saturating_add)
+                    || (follows_state && may_store && !entry.is_expanded())
             }
             // Where the length lies in much smaller values, it is enough to store those.
             None => {
                 let is_small = |node: &Node| node.size() * MANYFOLD <= size && !node.is_view();
-                let leaves = self.recipe(place, longest, is_small);
-                for &leaf in leaves.iter().flatten() {
-                    self.entries[leaf].kept = self.entries[leaf].node.operation().is_some();
+                let shortened = self.recipe(place, longest, is_small);
+                for &leaf in shortened.iter().flat_map(|recipe| &recipe.leaves) {
+                    let leaf = &mut self.entries[leaf];
+                    leaf.kept |=
+                        leaf.node.operation().is_some() && leaf.node.bytes() <= target.room;
                 }
-                leaves.is_none() && bytes <= target.room
+                shortened.is_none() && may_store
             }
         };
         self.entries[place].kept = keep;
     }
 
-    /// The stored values, and those that `stop` picks, at the end of a recipe; or `None` if it has
-    /// more than `longest` operations.
-    fn recipe(
-        &self,
-        place: usize,
-        longest: usize,
-        stop: impl Fn(&Node) -> bool,
-    ) -> Option<Vec<usize>> {
+    /// A recipe down to stored values and those that `stop` picks; or `None` if it has more than
+    /// `longest` operations.
+    fn recipe(&self, place: usize, longest: usize, stop: impl Fn(&Node) -> bool) -> Option<Recipe> {
         let (mut operations, mut leaves, mut next) = (vec![place], Vec::new(), 0);
         while let Some(&operation) = operations.get(next) {
             for input in self.entries[operation].node.inputs() {
@@ -217,7 +226,7 @@ impl Survey {
             }
             next += 1;
         }
-        Some(leaves)
+        Some(Recipe { operations, leaves })
     }
 }
 

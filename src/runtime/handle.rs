@@ -42,6 +42,13 @@ impl Handle {
         self.runtime.record(Operation::View(view), self.node.dtype, shape, inputs)
     }
 
+    pub fn is_same_view(&self, other: &Handle) -> bool {
+        let views = self.node.as_view().zip(other.node.as_view());
+        self.node.shape == other.node.shape
+            && views
+                .is_some_and(|(ours, theirs)| ours.0 == theirs.0 && Arc::ptr_eq(&ours.1, &theirs.1))
+    }
+
     /// Tells apart buffers, for a value that is stored or a view of what is.
     pub fn storage_id(&self) -> Option<usize> {
         self.node.location().map(|(buffer, _)| Arc::as_ptr(&buffer) as usize)

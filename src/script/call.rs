@@ -54,7 +54,10 @@ impl Signature {
             options = arguments[count - 1].take().cast();
             arguments = &mut arguments[..count - 1];
         }
-        let mut values: Bound = arguments.iter_mut().map(|argument| argument.take()).collect();
+        // The first stays in place: if it is a temporary in a chain, Rhai may yet write it back.
+        let mut values: Bound =
+            arguments.first().map(|first| first.flatten_clone()).into_iter().collect();
+        values.extend(arguments.iter_mut().skip(1).map(|argument| argument.take()));
         if values.len() > self.positional {
             if !self.is_variadic {
                 return Err(self.too_many(values.len()));

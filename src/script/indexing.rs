@@ -7,8 +7,8 @@ use rhai::{Dynamic, EvalAltResult, INT, Position};
 use smallvec::{SmallVec, smallvec};
 
 use super::convert::{self, NewAxis, Numeric};
-use super::operators::{PROPERTIES, take};
-use super::package::{ANY, ARRAY, Package, Receiver, thrown};
+use super::operators::{PROPERTIES, receiver};
+use super::package::{ANY, ARRAY, Invocation, Package, Receiver, check_writable, thrown};
 use crate::array::{Array, Selector};
 use crate::error::{Error, Result, fail};
 use crate::runtime::Site;
@@ -95,20 +95,26 @@ fn single(value: &Dynamic) -> Result<Selector> {
     }
 }
 
-fn assign(array: &mut Array, index: Dynamic, value: Dynamic) -> Result<()> {
-    let value = Numeric::new(value, || array.runtime().clone())?;
-    array.assign(&selectors(index)?, value.operand())
+fn assign(call: &Invocation, variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
+    let writable = check_writable(variable);
+    let mut array = variable.write_lock::<Array>().expect("registered for arrays");
+    let (selectors, value) = (selectors(index)?, Numeric::new(value, || array.runtime().clone())?);
+    if !matches!(&value, Numeric::Array(part) if array.has_part(&selectors, part)) {
+        writable?;
+        array.assign(&selectors, value.operand())?;
+    }
+    drop(value);
+    call.step(&array)
 }
 
 pub fn register(package: &mut Package) {
     package.module.set_custom_type::<Subscript>("slice");
     package.function("index$get$", "index", &[ARRAY, ANY], |_, x| {
-        Ok(take(x[0]).index(&selectors(x[1].take())?)?.into())
+        Ok(receiver(x[0]).index(&selectors(x[1].take())?)?.into())
     });
     package.raw("index$set$", &[ARRAY, ANY, ANY], Receiver::Written, |call, x| {
         let (index, value) = (x[1].take(), x[2].take());
-        let mut array = x[0].write_lock::<Array>().expect("registered for arrays");
-        let assigned = assign(&mut array, index, value).and_then(|()| call.step(&array));
+        let assigned = assign(call, x[0], index, value);
         assigned.map(|()| Dynamic::UNIT).map_err(|error| thrown("assignment", &error))
     });
     package.module.set_iter_result(TypeId::of::<Array>(), |array| {

@@ -7,7 +7,7 @@ use rhai::{Dynamic, FLOAT, INT, ImmutableString};
 use smallvec::SmallVec;
 
 use super::convert::{self, NewAxis, Numeric, Output, from_count};
-use super::package::{ANY, ARRAY, Host, Package, Receiver, thrown};
+use super::package::{ANY, ARRAY, Host, Package, Receiver, check_writable, thrown};
 use crate::array::{Array, Operand};
 use crate::display;
 use crate::error::{Result, fail};
@@ -60,9 +60,10 @@ pub const PROPERTIES: [(&str, Property); 10] = [
     }),
 ];
 
-/// Takes an argument that is known to be an array.
-pub fn take(argument: &mut Dynamic) -> Array {
-    argument.take().cast()
+/// The array that a function is called on. It is left in place: if it is a temporary in a chain,
+/// Rhai may yet write it back.
+pub fn receiver(argument: &Dynamic) -> Array {
+    argument.read_lock::<Array>().expect("registered for arrays").clone()
 }
 
 /// Applies a function to arrays, lists or plain numbers. Plain numbers alone give a plain number.
@@ -92,7 +93,7 @@ pub fn register(package: &mut Package) {
     }
     for (symbol, function) in [("-", Negative), ("+", Positive), ("!", Invert)] {
         package.function(symbol, function.names()[0], &[ARRAY], move |_, x| {
-            Ok(take(x[0]).apply(function)?.into())
+            Ok(receiver(x[0]).apply(function)?.into())
         });
     }
     package.function("@", "matmul", &[ANY, ANY], |call, x| {
@@ -147,43 +148,45 @@ fn register_equalities(package: &mut Package) {
 
 fn register_properties(package: &mut Package) {
     for (name, get) in PROPERTIES {
-        package.function(&format!("get${name}"), name, &[ARRAY], move |_, x| get(&take(x[0])));
+        package.function(&format!("get${name}"), name, &[ARRAY], move |_, x| get(&receiver(x[0])));
         // Rhai writes a property back after any chain that may have changed it, as `a.T[0] = 1`
         // does. Without a setter, that change would be lost in silence.
         package.raw(&format!("set${name}"), &[ARRAY, ANY], Receiver::Written, move |_, x| {
-            let (array, value) = (x[0].clone_cast::<Array>(), x[1].take());
-            let changed = write_back(&array, name, get, &value).map_err(|e| thrown(name, &e))?;
-            *x[0] = Dynamic::from(changed);
-            Ok(Dynamic::UNIT)
+            let value = x[1].take();
+            write_back(x[0], name, get, &value).map(Dynamic::from).map_err(|e| thrown(name, &e))
         });
     }
 }
 
-fn write_back(array: &Array, name: &str, get: Property, value: &Dynamic) -> Result<Array> {
-    match (get(array)?, value.read_lock::<Array>()) {
-        (Output::Array(old), Some(new)) if name != "imag" && old.shape() == new.shape() => {
-            match get(&new)? {
-                Output::Array(restored) => Ok(restored),
-                Output::Plain(_) => Ok(array.clone()),
-            }
+/// `T`, `mT` and `real` undo themselves. The other properties take only the value that they have.
+fn write_back(variable: &mut Dynamic, name: &str, get: Property, value: &Dynamic) -> Result<()> {
+    match (get(&receiver(variable))?, value.read_lock::<Array>()) {
+        (Output::Plain(old), None) if old.to_string() == value.to_string() => {}
+        (Output::Array(old), Some(new)) if old.handle().is_same_view(new.handle()) => {}
+        (Output::Array(old), Some(new))
+            if name != "imag"
+                && (old.shape(), old.dtype()) == (new.shape(), new.dtype())
+                && let Output::Array(restored) = get(&new)? =>
+        {
+            check_writable(variable)?;
+            *variable = Dynamic::from(restored);
         }
-        (Output::Plain(old), None) if old.to_string() == value.to_string() => Ok(array.clone()),
         _ => fail!(Argument, "this property cannot be assigned"),
     }
+    Ok(())
 }
 
 fn register_text(package: &mut Package) {
     for name in ["print", "debug"] {
-        package.function(name, name, &[ARRAY], |_, x| Output::plain(display::show(&take(x[0]))?));
+        package
+            .function(name, name, &[ARRAY], |_, x| Output::plain(display::show(&receiver(x[0]))?));
     }
     for name in ["to_string", "to_debug"] {
-        package.raw(name, &[ARRAY], Receiver::Read, |call, x| {
-            display::show(&take(x[0])).map(Dynamic::from).map_err(|error| {
-                let mut kept = thrown("cannot show an array", &error);
-                kept.set_position(call.context.call_position());
-                *call.host.swallowed.lock() = Some(kept);
+        package.raw(name, &[ARRAY], Receiver::Read, move |call, x| {
+            display::show(&receiver(x[0])).map(Dynamic::from).map_err(|error| {
+                *call.host.swallowed.lock() = Some((error.clone(), call.context.call_position()));
                 call.host.has_swallowed.store(true, Relaxed);
-                thrown("cannot show an array", &error)
+                thrown(name, &error)
             })
         });
     }
@@ -191,6 +194,6 @@ fn register_text(package: &mut Package) {
         package.function(name, name, &[DTYPE], |_, x| Output::plain(convert::dtype(x[0])?.name()));
     }
     package.function("+", "+", &[ARRAY, STRING], |_, x| {
-        Output::plain(display::show(&take(x[0]))? + convert::text(x[1])?.as_str())
+        Output::plain(display::show(&receiver(x[0]))? + convert::text(x[1])?.as_str())
     });
 }

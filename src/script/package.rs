@@ -13,7 +13,7 @@ use rhai::{
 use super::convert::{NewAxis, Output};
 use super::{RhaiResult, functions, indexing, operators, stdlib};
 use crate::array::Array;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, fail};
 use crate::op::DType;
 use crate::runtime::{Site, Workspace};
 
@@ -22,7 +22,7 @@ pub struct Host {
     pub workspace: Workspace,
     pub may_use_files: AtomicBool,
     /// An error from turning an array into text, which Rhai would otherwise swallow.
-    pub swallowed: Mutex<Option<Box<EvalAltResult>>>,
+    pub swallowed: Mutex<Option<(Error, Position)>>,
     pub has_swallowed: AtomicBool,
 }
 
@@ -31,6 +31,8 @@ pub struct Host {
 pub enum Receiver {
     /// It gets a copy. Given a reference, Rhai would write `a[0]` back after `a[0].sum()`.
     Read,
+    /// It gets the variable, even a constant: Rhai also calls setters to write back what a chain
+    /// such as `a[0].shape.len()` has only read. See [`check_writable`].
     Written,
 }
 
@@ -106,12 +108,10 @@ impl Package {
             run(&call, arguments)
         });
         // Volatile, or the optimiser could fold a call and pin its array in the syntax tree.
-        let (has_context, is_volatile) = (true, true);
+        let (has_context, is_pure, is_volatile) = (true, true, true);
         let function = match receiver {
-            Receiver::Read => RhaiFunc::Pure { func, has_context, is_pure: true, is_volatile },
-            Receiver::Written => {
-                RhaiFunc::Method { func, has_context, is_pure: false, is_volatile }
-            }
+            Receiver::Read => RhaiFunc::Pure { func, has_context, is_pure, is_volatile },
+            Receiver::Written => RhaiFunc::Method { func, has_context, is_pure, is_volatile },
         };
         FuncRegistration::new(name).in_global_namespace().set_into_module_raw(
             &mut self.module,
@@ -144,6 +144,13 @@ impl Invocation<'_> {
             }
         }
     }
+}
+
+pub fn check_writable(variable: &Dynamic) -> Result<()> {
+    if variable.is_read_only() {
+        fail!(Argument, "a constant cannot be changed");
+    }
+    Ok(())
 }
 
 /// An error that a script can catch.

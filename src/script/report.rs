@@ -45,7 +45,7 @@ pub fn install(engine: &mut Engine, host: Arc<Host>) {
     engine.register_custom_syntax_with_state_raw(
         "mem_report",
         |symbols, next, _| match (symbols.len(), next) {
-            (1, "()") => Ok(Some("$symbol$".into())),
+            (1, "()") => Ok(Some("()".into())),
             (1, _) => {
                 Err(LexError::Runtime("write `mem_report()`".into()).into_err(Position::NONE))
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rhai::{AST, Dynamic, Engine, OptimizationLevel, Scope, Variant};
+use rhai::{AST, Dynamic, Engine, EvalAltResult, OptimizationLevel, Scope, Variant};
 
 use super::failure::{INTERRUPTED, Script, ScriptError};
 use super::imports::Imports;
@@ -217,7 +217,10 @@ impl Session {
 
         let outcome = self.engine.eval_ast_with_scope(&mut self.scope, &ast);
         self.host.has_swallowed.store(false, Relaxed);
-        let value = self.host.swallowed.lock().take().map_or(outcome, Err);
+        let swallowed = self.host.swallowed.lock().take();
+        let value = swallowed.map_or(outcome, |(error, position)| {
+            Err(EvalAltResult::ErrorRuntime(error.to_string().into(), position).into())
+        });
         let value = value
             .map_err(|e| ScriptError::new(&e, script, Some(&own), &self.imports.scripts.lock()))?;
         if definitions == Definitions::Kept {

@@ -4,7 +4,7 @@
 use std::any::TypeId;
 use std::ops::Range;
 
-use rhai::{Dynamic, Engine, INT, Token};
+use rhai::{Dynamic, Engine, FLOAT, INT, Token};
 
 use crate::array::Array;
 use crate::script::convert::{self, NewAxis};
@@ -97,7 +97,8 @@ pub fn install(engine: &mut Engine) {
     }
 
     // Two integers make Rhai's own range. Anything more is a slice.
-    for part in [TypeId::of::<Subscript>(), TypeId::of::<Range<INT>>(), TypeId::of::<NewAxis>()] {
+    let parts = [TypeId::of::<Subscript>(), TypeId::of::<Range<INT>>()];
+    for part in parts.into_iter().chain([TypeId::of::<NewAxis>(), TypeId::of::<FLOAT>()]) {
         for types in [[part, ANY], [ANY, part]] {
             engine.register_raw_fn("..", types, |_, x| {
                 Ok(Separator::Colon.join(x[0].clone(), x[1].clone()))

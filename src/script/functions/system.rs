@@ -11,7 +11,7 @@ use crate::error::{Result, fail};
 use crate::op::{Elementwise, Reducer, Scalar, shape};
 use crate::script::call::Call;
 use crate::script::convert::{self, Numeric, Output, flag, from_count, number, text};
-use crate::script::operators::take;
+use crate::script::operators::receiver;
 use crate::script::package::{ARRAY, Package};
 use crate::script::report::arrays_in;
 use crate::{backend, display, io};
@@ -69,7 +69,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 /// Rhai's own functions, extended to arrays.
 pub fn register(package: &mut Package) {
-    package.function("len", "len", &[ARRAY], |_, x| match take(x[0]).shape() {
+    package.function("len", "len", &[ARRAY], |_, x| match receiver(x[0]).shape() {
         [rows, ..] => Output::plain(from_count(*rows)),
         [] => fail!(Shape, "a 0-d array has no length"),
     });

@@ -1,0 +1,73 @@
+//! The cost of recording an operation, of a cache hit, and of the main kernels, on the device that
+//! `ARRHAI_DEVICE` names.
+
+use std::hint::black_box;
+
+use arrhai::Session;
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+
+/// Repetitions inside one script, so that parsing it does not count.
+const REPEATS: u64 = 1000;
+
+const SIDE: u64 = 2048;
+
+fn session(setup: &str) -> Session {
+    let device = std::env::var("ARRHAI_DEVICE").unwrap_or("auto".into());
+    let mut session = Session::new(&device).expect("the device opens");
+    session.eval::<()>(setup).expect("the setup runs");
+    session
+}
+
+fn measure(
+    criterion: &mut Criterion,
+    group: &str,
+    count: u64,
+    setup: &str,
+    scripts: &[(&str, String)],
+) {
+    let (mut session, mut group) = (session(setup), criterion.benchmark_group(group));
+    group.throughput(Throughput::Elements(count));
+    for (name, script) in scripts {
+        group.bench_function(*name, |bencher| {
+            bencher.iter(|| black_box(session.run(name, script).expect("the script runs")));
+        });
+    }
+}
+
+fn overhead(criterion: &mut Criterion) {
+    let scripts = [
+        ("rhai_alone", "i + 1"),
+        ("record", "x + x"),
+        ("record_slice", "x[1:-1]"),
+        ("cache_hit", "compute(sqrt(x * x + 1.0) - x / 3.0)"),
+        ("read_back", "sum(x * x).item()"),
+    ];
+    let scripts =
+        scripts.map(|(name, body)| (name, format!("for i in 0..{REPEATS} {{ let y = {body}; }}")));
+    measure(criterion, "overhead", REPEATS, "let x = compute(rand(1000, f32));", &scripts);
+}
+
+fn kernels(criterion: &mut Criterion) {
+    let scripts = [
+        ("map", "a * b + 1.0"),
+        ("sum", "sum(a)"),
+        ("sum_rows", "sum(a, 1)"),
+        ("sum_columns", "sum(a, 0)"),
+        ("softmax", "softmax(a, 1)"),
+        ("stencil", "a[:-2] + a[2:] + roll(a, 1, 1)[1:-1]"),
+        ("transpose", "a.T + 0.0"),
+        ("matmul", "a @ b"),
+    ];
+    let scripts = scripts.map(|(name, value)| (name, format!("compute({value})")));
+    let random = format!("compute(rand([{SIDE}, {SIDE}], f32))");
+    measure(
+        criterion,
+        "kernels",
+        SIDE * SIDE,
+        &format!("let a = {random}; let b = {random};"),
+        &scripts,
+    );
+}
+
+criterion_group!(benches, overhead, kernels);
+criterion_main!(benches);

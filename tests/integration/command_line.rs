@@ -1,0 +1,120 @@
+//! The `arrhai` program, and the scripts that ship with it.
+
+#![cfg(feature = "cli")]
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use crate::harness::{DEVICES, run, session};
+
+/// The exit status, standard output and standard error.
+type Outcome = (i32, String, String);
+
+fn program() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_arrhai"));
+    command.env("ARRHAI_DEVICE", "cpu").current_dir(env!("CARGO_MANIFEST_DIR"));
+    command
+}
+
+fn outcome(command: &mut Command, input: &str) -> Outcome {
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = piped.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), out, err)
+}
+
+fn arrhai(arguments: &[&str]) -> Outcome {
+    outcome(program().args(arguments), "")
+}
+
+fn success(output: &str) -> Outcome {
+    (0, output.into(), String::new())
+}
+
+#[test]
+fn code_prints_its_value_if_it_has_one() {
+    assert_eq!(arrhai(&["-e", "-arange(3)"]), success("[ 0 -1 -2]\n"));
+    assert_eq!(arrhai(&["-e", "let a = 1;"]), success(""));
+}
+
+#[test]
+fn piped_input_is_a_script() {
+    assert_eq!(outcome(&mut program(), "let a = ones(2);\nprint(sum(a));"), success("2.0\n"));
+}
+
+#[test]
+fn a_script_gets_everything_after_its_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("echo.rhai");
+    fs::write(&path, "#!/usr/bin/env arrhai\nprint(args);").unwrap();
+    let printed = arrhai(&[path.to_str().unwrap(), "--device", "-e", "two words"]);
+    assert_eq!(printed, success("[\"--device\", \"-e\", \"two words\"]\n"));
+}
+
+#[test]
+fn a_script_error_is_status_1_with_a_caret() {
+    let expected = "\
+error: index: index 5 is out of range for axis 0 of size 2
+ --> <code>:1:8
+1 | ones(2)[5]
+  |        ^
+";
+    assert_eq!(arrhai(&["-e", "ones(2)[5]"]), (1, String::new(), expected.into()));
+}
+
+#[test]
+fn a_usage_error_is_status_2() {
+    for (arguments, cause) in [
+        (&["--nonsense"][..], "--nonsense"),
+        (&["missing.rhai"], "missing.rhai"),
+        (&["--device", "tpu", "-e", "1"], "unknown device"),
+        (&["--device", "opencl:99", "-e", "1"], "opencl:99 is not available"),
+    ] {
+        let (status, _, error) = arrhai(arguments);
+        assert!(status == 2 && error.contains(cause), "{arguments:?}: {status}, {error}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_is_status_130() {
+    use std::io::Read;
+    let mut child =
+        program().args(["-e", "print(1); loop {}"]).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn every_back_end_is_listed_and_each_device_can_be_chosen() {
+    let (_, table, _) = arrhai(&["--devices"]);
+    assert!(["cpu", "cuda", "opencl"].iter().all(|name| table.contains(name)), "{table}");
+    for device in &*DEVICES {
+        assert_eq!(arrhai(&["--device", device, "-e", "device()"]).1.trim(), device);
+    }
+}
+
+#[test]
+fn the_tour_checks_itself() {
+    for device in &*DEVICES {
+        let (status, output, error) = arrhai(&["--device", device, "scripts/tour.rhai"]);
+        assert!(status == 0 && output.contains("variable"), "on {device}: {error}");
+    }
+}
+
+#[test]
+fn kmeans_finds_separate_clusters() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("points.npy");
+    let points = "(arange(100) % 10 % 3 * 50)[:, newaxis] + rand([100, 4])";
+    assert!(run(&mut session("cpu"), &format!("save({path:?}, {points})")).is_unit());
+    for device in &*DEVICES {
+        let (_, output, error) =
+            arrhai(&["--device", device, "scripts/kmeans.rhai", path.to_str().unwrap(), "3"]);
+        assert!(output.contains("[40, 30, 30]"), "on {device}: {output}{error}");
+    }
+}

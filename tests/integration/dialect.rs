@@ -1,0 +1,102 @@
+//! The numeric dialect.
+
+use crate::harness::{fails, shows};
+
+#[test]
+fn every_form_of_slice_parses() {
+    for (index, expected) in [
+        (":", "[0 1 2 3 4]"),
+        ("::", "[0 1 2 3 4]"),
+        ("3:", "[3 4]"),
+        ("3::", "[3 4]"),
+        ("3:: ", "[3 4]"),
+        (":2:", "[0 1]"),
+        ("1::2", "[1 3]"),
+        ("::-2", "[4 2 0]"),
+        ("3::-1", "[3 2 1 0]"),
+        ("3: :-2", "[3 1]"),
+        ("n:n + 2", "[1 2]"),
+        ("n::n + 1", "[1 3]"),
+        ("-2:None", "[3 4]"),
+        ("None:2", "[0 1]"),
+        ("1..3", "[1 2]"),
+        ("1..=3", "[1 2 3]"),
+        ("3..", "[3 4]"),
+        ("..2", "[0 1]"),
+        ("..., 3::, None", "[[3]\n [4]]"),
+        ("max(n, 3):,", "[3 4]"),
+        ("[4, 2][n]:3", "[2]"),
+    ] {
+        shows(&format!("let n = 1; arange(5)[{index}]"), expected);
+    }
+    shows("let a = arange(4); `${a[::2]} a[1::]`", "[0 2] a[1::]");
+}
+
+#[test]
+fn plain_numbers_compare_exactly() {
+    shows(
+        "[1e-20 > 0.0, 0.1 + 0.2 == 0.3, 1e-20 == 0, nan == nan, nan != nan]",
+        "[true, false, false, false, true]",
+    );
+    shows("[9007199254740993 > 9007199254740992.0, 2 == 2.0, \"a\" < \"b\"]", "[true, true, true]");
+}
+
+#[test]
+fn log_is_natural() {
+    shows("[log(exp(2.0)), log(1), log10(1000.0)]", "[2.0, 0.0, 3.0]");
+}
+
+#[test]
+fn a_bool_counts_as_a_number() {
+    shows(
+        "let n = 1; n += true; [n, true + true, 2.5 * false, true == 1, true > 0.5]",
+        "[2, 2, 0.0, true, true]",
+    );
+}
+
+#[test]
+fn unlike_types_have_no_order() {
+    fails("\"5\" > 3", "cannot order string and i64");
+    fails("() > 0", "cannot order");
+    fails("[1, 2] < 3", "cannot order list and i64");
+    fails("ones(2) < \"3\"", "not a string");
+}
+
+#[test]
+fn a_minus_before_a_power_is_refused() {
+    for refused in ["-x ** 2", "-2 ** 2", "3 * -x.abs() ** 2", "-(x + 1) ** 2", "-[x][0] ** 2"] {
+        fails(&format!("let x = 3; {refused}"), "-(x ** 2)");
+    }
+    shows(
+        "let x = 3; [-(x ** 2), (-x) ** 2, 1 - x ** 2, 2.0 ** -1 * x ** 2, -1 + x ** 2]",
+        "[-9, 9, -8, 4.5, 8]",
+    );
+}
+
+#[test]
+fn comparisons_do_not_chain() {
+    for refused in ["0 < x < 1", "0 <= x + 1 < 9", "0 < abs(x) <= 1", "x == x == x"] {
+        fails(&format!("let x = 3; {refused}"), "0 < x & x < 1");
+    }
+    shows(
+        "let x = 3; [0 < x & x < 4, 0 < x == x < 4, if 0 < x { 1 < x } else { false }]",
+        "[true, true, true]",
+    );
+}
+
+#[test]
+fn a_lossy_ratio_of_literals_is_refused() {
+    for refused in ["8/3", "8/3 * z", "z + 8 / 3;", "z ** (8/3)", "[8/3]"] {
+        fails(&format!("let z = 1.0; {refused}"), "write `8.0/3`");
+    }
+    shows(
+        "let z = 6.0; [6/3, z * 8/3, z/8/3, 1/2 ** 1.0, 8/3.0 > 2]",
+        "[2, 16.0, 0.25, 0.5, true]",
+    );
+}
+
+#[test]
+fn var_points_to_variance() {
+    fails("var(ones(2))", "variance");
+    fails("ones(2).var()", "variance");
+}
