@@ -97,7 +97,7 @@ impl Array {
 
     /// Whether `part` is the very view that indexing this array gives.
     pub(crate) fn has_part(&self, selectors: &[Selector], part: &Array) -> bool {
-        part.handle.node().as_view().is_some()
+        part.handle.node().origin().is_some()
             && self.index(selectors).is_ok_and(|own| own.handle.is_same_view(&part.handle))
     }
 

@@ -143,9 +143,25 @@ impl Kernel {
         self.types[value.index()]
     }
 
-    /// An upper bound on the bytes of a launch's arguments.
+    /// The dtype that holds a value in a GPU's memory and arguments.
+    pub fn storage(&self, of: Type) -> DType {
+        match of {
+            Type::Index if self.wide => DType::I64,
+            Type::Index => DType::I32,
+            Type::Data(DType::Bool) => DType::U8,
+            Type::Data(dtype) => dtype,
+        }
+    }
+
+    /// The size of each argument after the buffers: the count of items, then the parameters.
+    pub fn argument_sizes(&self) -> impl Iterator<Item = usize> {
+        [&Type::Index].into_iter().chain(&self.parameters).map(|&of| self.storage(of).size())
+    }
+
+    /// The bytes of all arguments, each aligned.
     pub fn argument_bytes(&self) -> usize {
-        8 * (1 + self.buffers.len() + self.parameters.len())
+        let buffers = size_of::<u64>() * self.buffers.len();
+        self.argument_sizes().fold(buffers, |bytes, size| bytes.next_multiple_of(size) + size)
     }
 }
 

@@ -43,10 +43,9 @@ impl Handle {
     }
 
     pub fn is_same_view(&self, other: &Handle) -> bool {
-        let views = self.node.as_view().zip(other.node.as_view());
+        let views = self.node.origin().zip(other.node.origin());
         self.node.shape == other.node.shape
-            && views
-                .is_some_and(|(ours, theirs)| ours.0 == theirs.0 && Arc::ptr_eq(&ours.1, &theirs.1))
+            && views.is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1.ptr_eq(&theirs.1))
     }
 
     /// Tells apart buffers, for a value that is stored or a view of what is.

@@ -32,6 +32,8 @@ pub struct State {
     readers: Vec<Weak<Node>>,
     /// While this is a live view, the node whose `viewed` counts it.
     viewing: Option<Arc<Node>>,
+    /// What this was a view of, before it was stored.
+    viewed_once: Option<(View, Weak<Node>)>,
 }
 
 pub enum Content {
@@ -76,7 +78,7 @@ impl Node {
             handles: AtomicUsize::new(1),
             viewed: AtomicUsize::new(0),
             recomputed: AtomicU8::new(0),
-            state: Mutex::new(State { content, readers: Vec::new(), viewing }),
+            state: Mutex::new(State { content, readers: Vec::new(), viewing, viewed_once: None }),
         })
     }
 
@@ -117,6 +119,12 @@ impl Node {
         }
     }
 
+    /// What this is, or was, a view of.
+    pub fn origin(&self) -> Option<(View, Weak<Node>)> {
+        let current = self.as_view().map(|(view, input)| (view, Arc::downgrade(&input)));
+        current.or_else(|| self.state.lock().viewed_once.clone())
+    }
+
     /// The node behind any views, and those views with their shapes, outermost first.
     fn views(self: &Arc<Self>) -> (Arc<Node>, SmallVec<[(View, Shape); 2]>) {
         let (mut base, mut views) = (self.clone(), SmallVec::new());
@@ -138,8 +146,11 @@ impl Node {
 
     /// Turns this into a stored value, which lets go of its inputs.
     pub fn store(&self, buffer: Arc<Buffer>) {
-        let recipe = std::mem::replace(&mut self.state.lock().content, Content::Stored(buffer));
-        drop(recipe);
+        let origin = self.origin();
+        let mut state = self.state.lock();
+        state.viewed_once = origin;
+        let recipe = std::mem::replace(&mut state.content, Content::Stored(buffer));
+        drop((state, recipe));
     }
 
     /// Stops counting as a view, and returns the node that this viewed.

@@ -6,22 +6,32 @@ use std::sync::LazyLock;
 use arrhai::rhai::Dynamic;
 use arrhai::{Array, DType, Session};
 
-/// Back ends, separated by commas, whose absence is a failure and not a skip.
+/// Back ends or devices, separated by commas, whose absence is a failure and not a skip.
 const REQUIRED: &str = "ARRHAI_TEST_REQUIRE";
 
+/// Back ends or devices, separated by commas, to leave out.
+const SKIPPED: &str = "ARRHAI_TEST_SKIP";
+
 pub static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let mut names = Vec::new();
+    let [required, skipped] =
+        [REQUIRED, SKIPPED].map(|name| std::env::var(name).unwrap_or_default());
+    let names =
+        |wanted: &str, device: &str| wanted == device || device.split(':').next() == Some(wanted);
+    let mut devices = Vec::new();
     for device in arrhai::devices() {
-        let verb = if device.available { "testing on" } else { "SKIPPING" };
+        let is_used = device.available && !skipped.split(',').any(|name| names(name, &device.name));
+        let verb = if is_used { "testing on" } else { "SKIPPING" };
         // Straight to the stream, which the test runner does not capture.
         let _ = writeln!(std::io::stderr(), "{verb} {}: {}", device.name, device.description);
-        names.extend(device.available.then_some(device.name));
+        devices.extend(is_used.then_some(device.name));
     }
-    for backend in std::env::var(REQUIRED).unwrap_or_default().split_terminator(',') {
-        let found = names.iter().any(|name| name.split(':').next() == Some(backend));
-        assert!(found, "{REQUIRED} names {backend}, which has no device");
+    for name in required.split_terminator(',') {
+        assert!(
+            devices.iter().any(|device| names(name, device)),
+            "{REQUIRED} names {name}, which is missing"
+        );
     }
-    names
+    devices
 });
 
 pub fn sessions() -> impl Iterator<Item = Session> {

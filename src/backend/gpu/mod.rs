@@ -66,7 +66,7 @@ struct Generated {
     function: Box<dyn Function>,
     group_size: usize,
     lanes: usize,
-    /// The size of the count of items, then of each parameter.
+
     sizes: Vec<usize>,
 }
 
@@ -138,8 +138,7 @@ impl Backend for Gpu {
         let group_size = self.limits.group_size;
         let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
         let function = self.build(&source::render(kernel, group_size), uses_f64)?;
-        let types = [&Type::Index].into_iter().chain(&kernel.parameters);
-        let sizes = types.map(|&of| source::storage(kernel, of).size()).collect();
+        let sizes = kernel.argument_sizes().collect();
         Ok(Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }))
     }
 

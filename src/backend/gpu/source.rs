@@ -5,16 +5,6 @@ use std::fmt::Write;
 use crate::kernel::{Block, Expression, IndexOp, Kernel, Loop, Statement, Store, Type};
 use crate::op::{DType, Primitive, Scalar, Value};
 
-/// The dtype that holds a value in memory and in arguments.
-pub fn storage(kernel: &Kernel, of: Type) -> DType {
-    match of {
-        Type::Index if kernel.wide => DType::I64,
-        Type::Index => DType::I32,
-        Type::Data(DType::Bool) => DType::U8,
-        Type::Data(dtype) => dtype,
-    }
-}
-
 pub fn render(kernel: &Kernel, group_size: usize) -> String {
     let mut source = Source { kernel, text: String::new(), depth: 0, is_spread: false };
     source.function(group_size);
@@ -51,7 +41,7 @@ impl Source<'_> {
     fn c_type(&self, value: Value) -> DType {
         match self.kernel.type_of(value) {
             Type::Data(dtype) => dtype,
-            index => storage(self.kernel, index),
+            index => self.kernel.storage(index),
         }
     }
 
@@ -61,13 +51,13 @@ impl Source<'_> {
 
     fn function(&mut self, group_size: usize) {
         let kernel = self.kernel;
-        let (index, lanes) = (storage(kernel, Type::Index), kernel.lanes);
+        let (index, lanes) = (kernel.storage(Type::Index), kernel.lanes);
         let buffers = kernel.buffers.iter().enumerate().map(|(at, buffer)| {
             let access = if buffer.written { "" } else { "const " };
-            format!("GLOBAL {access}{}* RESTRICT b{at}", storage(kernel, Type::Data(buffer.dtype)))
+            format!("GLOBAL {access}{}* RESTRICT b{at}", kernel.storage(Type::Data(buffer.dtype)))
         });
         let parameters = kernel.parameters.iter().enumerate();
-        let parameters = parameters.map(|(at, &of)| format!("{} p{at}", storage(kernel, of)));
+        let parameters = parameters.map(|(at, &of)| format!("{} p{at}", kernel.storage(of)));
         let arguments: Vec<_> =
             buffers.chain([format!("{index} items")]).chain(parameters).collect();
 
@@ -145,7 +135,7 @@ impl Source<'_> {
         self.line("#pragma unroll");
         emit!(self, "for (int apart = {}; apart > 0; apart /= 2) {{", self.kernel.lanes / 2);
         for (ours, merge) in merges() {
-            let of = storage(self.kernel, self.kernel.type_of(merge.merged));
+            let of = self.kernel.storage(self.kernel.type_of(merge.merged));
             emit!(self, "{of} other_{ours};");
             emit!(self, "EXCHANGE({of}, other_{ours}, ({of}){ours}, apart, scratch)");
             self.define(merge.lower, &format!("lane & apart ? other_{ours} : {ours}"));
