@@ -1,7 +1,5 @@
 //! Elementwise functions: promotion, broadcasting, and the cases that depend on a plain number.
 
-use smallvec::SmallVec;
-
 use super::{Array, Grain, Operand};
 use crate::error::{Result, fail};
 use crate::op::Elementwise::{self, *};
@@ -104,18 +102,22 @@ impl Array {
     }
 }
 
-/// Converts every operand to `dtype`.
+/// Converts one or two operands to `dtype`.
 fn uniform(function: Elementwise, operands: &[Operand], dtype: DType) -> Result<Array> {
-    let operands: SmallVec<[_; 2]> = operands.iter().map(|&operand| (operand, dtype)).collect();
-    broadcast(function, &operands, if function.is_test() { DType::Bool } else { dtype })
+    let result = if function.is_test() { DType::Bool } else { dtype };
+    match *operands {
+        [a, b] => broadcast(function, &[(a, dtype), (b, dtype)], result),
+        _ => broadcast(function, &[(operands[0], dtype)], result),
+    }
 }
 
 fn broadcast(function: Elementwise, operands: &[(Operand, DType)], dtype: DType) -> Result<Array> {
     let arrays = || operands.iter().filter_map(|operand| operand.0.array());
     let first = arrays().next().expect("plain numbers alone are calculated on the host");
-    let start = Shape::from_slice(first.shape());
-    let shape =
-        arrays().skip(1).try_fold(start, |shape, next| shape::broadcast(&shape, next.shape()))?;
+    let mut shape = Shape::from_slice(first.shape());
+    for next in arrays().filter(|next| next.shape() != first.shape()) {
+        shape = shape::broadcast(&shape, next.shape())?;
+    }
 
     let size = shape::size(&shape);
     let whole = || arrays().filter(|array| array.size() == size);

@@ -33,9 +33,7 @@ pub fn check(shape: &[usize]) -> Result<()> {
 pub fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
     let mut shape = Shape::from_slice(long);
-    if a == b {
-        return Ok(shape);
-    }
+
     for (extent, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *extent == 1 {
             *extent = other;

@@ -203,7 +203,7 @@ impl Runtime {
             considered.chain(asked.iter().map(|node| (node.clone(), Demand::Asked))).collect();
 
         let outcome = wanted.chunks(2 * MOST_PENDING).try_for_each(|batch| {
-            let mut snapshot = Snapshot::default();
+            let mut snapshot = Snapshot::with_capacity(2 * state.fresh.len());
             for (node, demand) in batch.iter().filter(|(node, _)| node.is_pending()) {
                 snapshot.add(node, *demand);
             }

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::node::{Content, Input, Inputs, Node};
-use crate::op::{DType, Operation};
+use crate::op::{DType, Operation, Shape};
 use crate::plan::{self, Demand, Source};
 
-#[derive(Default)]
 pub struct Snapshot {
     pub key: Vec<plan::Node>,
     /// The node or scalar in each slot.
@@ -43,6 +42,11 @@ impl Visit {
 }
 
 impl Snapshot {
+    pub fn with_capacity(nodes: usize) -> Snapshot {
+        let places = FxHashMap::with_capacity_and_hasher(nodes, FxBuildHasher);
+        Snapshot { key: Vec::with_capacity(nodes), slots: Vec::with_capacity(nodes), places }
+    }
+
     pub fn add(&mut self, root: &Arc<Node>, demand: Demand) {
         let place = self.places.get(&Arc::as_ptr(root)).copied().unwrap_or_else(|| self.walk(root));
         self.key[place as usize].demand = demand;
@@ -79,7 +83,7 @@ impl Snapshot {
             inputs: placed,
             named: node.is_named(),
             recomputed: if is_pending { node.recomputed.load(Relaxed) } else { 0 },
-            ..plan::Node::new(source, node.dtype, node.shape.clone())
+            ..plan::Node::new(source, node.dtype, Shape::from_slice(&node.shape))
         };
         self.place(flat, Input::Node(node))
     }

@@ -71,16 +71,21 @@ pub fn elementwise(host: &Host, function: Elementwise, values: &mut [Dynamic]) -
     let has_list = values.iter().any(Dynamic::is_array);
     let beside = has_list.then(|| convert::runtime_of(values.iter())).flatten();
     let place = || beside.clone().unwrap_or_else(|| host.workspace.current());
-    let numerics = values.iter_mut().map(|value| Numeric::new(value.take(), place));
-    apply(function, &numerics.collect::<Result<SmallVec<[_; 2]>>>()?)?.output()
+    let numeric = |value: &mut Dynamic| Numeric::new(value.take(), place);
+    match values {
+        [a, b] => apply(function, [&numeric(a)?, &numeric(b)?]),
+        _ => apply(function, [&numeric(&mut values[0])?]),
+    }?
+    .output()
 }
 
-pub fn apply(function: Elementwise, numerics: &[Numeric]) -> Result<Numeric> {
-    let operands: SmallVec<[Operand; 2]> = numerics.iter().map(Numeric::operand).collect();
-    match operands.iter().map(|operand| operand.number()).collect::<Option<SmallVec<[_; 2]>>>() {
-        Some(numbers) => Array::calculate(function, &numbers).map(Numeric::Number),
-        None => Array::map(function, &operands).map(Numeric::Array),
+pub fn apply<const N: usize>(function: Elementwise, numerics: [&Numeric; N]) -> Result<Numeric> {
+    let operands = numerics.map(Numeric::operand);
+    if operands.iter().any(|operand| operand.number().is_none()) {
+        return Array::map(function, &operands).map(Numeric::Array);
     }
+    let numbers: SmallVec<[_; 2]> = operands.into_iter().filter_map(Operand::number).collect();
+    Array::calculate(function, &numbers).map(Numeric::Number)
 }
 
 pub fn register(package: &mut Package) {

@@ -57,7 +57,7 @@ fn clip(call: &Call) -> Result<Output> {
         {
             continue;
         }
-        clipped = apply(function, &[clipped, bound])?;
+        clipped = apply(function, [&clipped, &bound])?;
     }
     clipped.output()
 }
