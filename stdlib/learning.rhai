@@ -22,7 +22,8 @@ fn log_softmax(x) { log_softmax(x, ()) }
 /// `log(sum(exp(a)))` along an axis, or over all of them, without overflow.
 fn logsumexp(a, axis, keepdims) {
     let a = floats(array(a));
-    let top = finite_part(amax(a, #{ axis: axis, keepdims: true }));
+    let over = #{ axis: axis, keepdims: true };
+    let top = finite_part(if a.size > 0 { amax(a, over) } else { sum(a, over) });
     let total = sum(exp(a - top), #{ axis: axis, keepdims: keepdims });
     log(total) + reshape(top, total.shape)
 }

@@ -110,8 +110,23 @@ impl Array {
         if is_small {
             self.runtime().isolate(&self.handle)?;
         }
-        *self = self.updated(selectors, value)?;
-        if is_small { self.runtime().compute(&[&self.handle]) } else { Ok(()) }
+        let new = self.updated(selectors, value)?;
+        let old = std::mem::replace(self, new);
+        if !is_small {
+            return Ok(());
+        }
+        // The old handle must go, or its buffer could not be overwritten.
+        let Array { handle, grain, fault } = old;
+        let before = handle.release();
+        self.runtime().compute(&[&self.handle]).or_else(|error| {
+            if !self.handle.node().is_pending() {
+                return Ok(());
+            }
+            if let Some(handle) = before.reclaim() {
+                *self = Array { handle, grain, fault };
+            }
+            Err(error)
+        })
     }
 
     /// This array with a part replaced.

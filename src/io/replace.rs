@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 /// replaced passes on its permissions.
 pub fn atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
+        // A link must stay one, so it is its target that is replaced.
+        let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = path.parent().unwrap_or(path);
         // Left to open the file itself, `tempfile` would make it private to its owner.
         let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
@@ -40,6 +42,17 @@ mod tests {
         assert!(atomically(&path, failing).unwrap_err().to_string().ends_with("file: full"));
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_link_is_written_through() {
+        let folder = tempfile::tempdir().unwrap();
+        let [target, link] = ["target", "link"].map(|name| folder.path().join(name));
+        fs::write(&target, "old").unwrap();
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+        atomically(&link, |file| file.write_all(b"new")).unwrap();
+        assert_eq!(fs::read(&target).unwrap(), b"new");
     }
 
     #[test]

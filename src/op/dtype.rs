@@ -128,6 +128,11 @@ impl FromStr for DType {
 
     /// Takes arrhai's names and NumPy's.
     fn from_str(name: &str) -> Result<Self, Error> {
+        let name = match name {
+            "int" => "i64",
+            "float" => "f64",
+            other => other,
+        };
         match DType::ALL.iter().find(|dtype| [dtype.name(), dtype.numpy_name()].contains(&name)) {
             Some(&dtype) => Ok(dtype),
             None => {

@@ -5,7 +5,7 @@ use super::index::{Affine, Index, Level};
 use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
 use super::order::{NARROW, SHORT};
 use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
-use super::{Source, Target};
+use super::{MOST_RECOMPUTED, Source, Target};
 use crate::kernel::{Matmul, Matrices};
 use crate::op::{Layout, Operation, Shape, Span};
 
@@ -110,8 +110,9 @@ impl Fuser<'_> {
         };
         let in_full = times >= 0.5;
         let browsed = !in_full && entry.node.bytes() <= BROWSED && !entry.is_expanded();
-        let is_third_use = entry.node.named && entry.node.recomputed >= 2;
-        if wasteful || (is_third_use && (browsed || (costly && in_full))) {
+        let patience = if entry.is_expanded() { MOST_RECOMPUTED } else { 2 };
+        let is_reused = entry.node.named && entry.node.recomputed >= patience;
+        if wasteful || (is_reused && (browsed || (costly && in_full))) {
             return true;
         }
         self.fused

@@ -30,7 +30,7 @@ pub struct Node {
     pub demand: Demand,
     /// Whether a handle holds this value, or slices of it that are as large together.
     pub named: bool,
-    /// How many earlier plans computed it without storing it, up to 2.
+    /// How many earlier plans computed it without storing it, up to [`MOST_RECOMPUTED`].
     pub recomputed: u8,
 }
 
@@ -145,6 +145,10 @@ pub enum Parameter {
     /// The value of the scalar in this slot.
     Scalar(usize),
 }
+
+/// A costly value that broadcasting has expanded is stored only once this many plans have computed
+/// it, which shows that a loop reads it. Other costly values are stored after two.
+pub const MOST_RECOMPUTED: u8 = 7;
 
 /// The most values that one kernel computes for an element. It bounds the time to compile.
 const KERNEL_BUDGET: usize = 1024;

@@ -11,7 +11,7 @@ use super::{Runtime, count};
 use crate::backend::{Memory, Program};
 use crate::error::Result;
 use crate::memory::Buffer;
-use crate::plan::{Launch, Output, Parameter, Plan, Step, Work};
+use crate::plan::{Launch, MOST_RECOMPUTED, Output, Parameter, Plan, Step, Work};
 
 /// A plan, as its cache holds it.
 pub struct Prepared {
@@ -49,7 +49,8 @@ impl Runtime {
         let Prepared { plan, programs, last_use } = prepared;
         for &slot in &plan.recomputed {
             if let Input::Node(node) = &snapshot[slot] {
-                node.recomputed.store((node.recomputed.load(Relaxed) + 1).min(2), Relaxed);
+                node.recomputed
+                    .store((node.recomputed.load(Relaxed) + 1).min(MOST_RECOMPUTED), Relaxed);
             }
         }
         // A slot holds its value no longer than a step needs it, so buffers are reused at once.

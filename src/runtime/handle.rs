@@ -1,7 +1,7 @@
 //! The counted reference through which an array holds its node.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use smallvec::smallvec;
 
@@ -16,7 +16,22 @@ pub struct Handle {
     pub(super) runtime: Arc<Runtime>,
 }
 
+/// A handle that was let go, but can be taken back while pending work still reads its node.
+pub struct Released(Weak<Node>, Arc<Runtime>);
+
+impl Released {
+    pub fn reclaim(self) -> Option<Handle> {
+        let node = self.0.upgrade()?;
+        node.handles.fetch_add(1, Relaxed);
+        Some(Handle { node, runtime: self.1 })
+    }
+}
+
 impl Handle {
+    pub fn release(self) -> Released {
+        Released(Arc::downgrade(&self.node), self.runtime.clone())
+    }
+
     pub fn node(&self) -> &Node {
         &self.node
     }

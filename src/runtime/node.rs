@@ -21,7 +21,7 @@ pub struct Node {
     pub handles: AtomicUsize,
     /// The elements in all live views of it.
     pub viewed: AtomicUsize,
-    /// How many plans computed it without storing it, up to 2.
+    /// How many plans computed it without storing it.
     pub recomputed: AtomicU8,
     pub state: Mutex<State>,
 }

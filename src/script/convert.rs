@@ -167,6 +167,10 @@ pub fn text(value: &Dynamic) -> Result<String> {
 pub fn dtype(value: &Dynamic) -> Result<DType> {
     match value.read_lock::<DType>() {
         Some(dtype) => Ok(*dtype),
+        None if value.is_int() => fail!(
+            Argument,
+            "expected a dtype, not {value}; several sizes or axes go in a list, as in [2, 3]"
+        ),
         None => text(value).map_err(|_| expected("a dtype such as f32", value))?.parse(),
     }
 }

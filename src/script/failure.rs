@@ -1,8 +1,13 @@
 //! A script's error, with the line that caused it.
 
+use std::any::type_name;
 use std::fmt;
 
-use rhai::{AST, EvalAltResult, ParseErrorType, Position};
+use rhai::{AST, Engine, EvalAltResult, ParseError, Position};
+
+use super::dialect;
+use super::indexing::Subscript;
+use crate::{Array, DType};
 
 /// The text of a script, and the name that errors give it.
 #[derive(Clone)]
@@ -58,23 +63,46 @@ impl Place {
 
 /// An error's own words, without its position.
 pub fn message(error: &EvalAltResult) -> String {
-    match error {
+    let array = type_name::<Array>();
+    let text = match error {
         EvalAltResult::ErrorRuntime(value, _) | EvalAltResult::ErrorTerminated(value, _)
             if !value.is_unit() =>
         {
             value.to_string()
         }
         EvalAltResult::ErrorParsing(cause, _) => format!("syntax error: {cause}"),
+        EvalAltResult::ErrorMismatchDataType(wanted, found, _) if found == array => {
+            let advice = match wanted.as_str() {
+                "bool" => "reduce it with `any` or `all`, and join masks with `&` and `|`",
+                _ => "take its element with `.item()`",
+            };
+            format!("Rhai needs a plain {wanted} here, not an array: {advice}")
+        }
         other => {
             let (text, position) = (other.to_string(), format!(" ({})", other.position()));
             text.strip_suffix(&position).unwrap_or(&text).into()
         }
-    }
+    };
+    // Some of Rhai's messages give a type's name in Rust.
+    let names =
+        [(array, "ndarray"), (type_name::<Subscript>(), "slice"), (type_name::<DType>(), "dtype")];
+    names.into_iter().fold(text, |text, (rust, ours)| text.replace(rust, ours))
 }
 
 impl ScriptError {
     pub(super) fn plain(message: String) -> ScriptError {
         ScriptError { message, places: Vec::new(), kind: Kind::Failed }
+    }
+
+    pub(super) fn syntax(error: ParseError, script: &Script, engine: &Engine) -> ScriptError {
+        // The text is cut short if what is wrong with it depends on what follows.
+        let is_unmoved = |more: &&str| {
+            dialect::compile(engine, &[&script.text, *more].concat())
+                .is_err_and(|same| same == error)
+        };
+        let kind =
+            if ["\n{`", "\n}"].iter().all(is_unmoved) { Kind::Failed } else { Kind::Incomplete };
+        ScriptError { kind, ..ScriptError::new(&error.into(), script, None, &[]) }
     }
 
     /// Follows an error into the functions of `ast` and of `imports`. Of a function from an earlier
@@ -105,11 +133,6 @@ impl ScriptError {
         let message = message(error);
         let kind = match error {
             EvalAltResult::ErrorTerminated(..) if message == INTERRUPTED => Kind::Interrupted,
-            EvalAltResult::ErrorParsing(cause, at)
-                if ast.is_none() && is_cut_short(cause, *at, main) =>
-            {
-                Kind::Incomplete
-            }
             _ => Kind::Failed,
         };
         ScriptError { message, places, kind }
@@ -138,16 +161,6 @@ impl ScriptError {
     /// Whether the text ended in the middle of a statement, so that more lines could mend it.
     pub fn is_incomplete(&self) -> bool {
         self.kind == Kind::Incomplete
-    }
-}
-
-fn is_cut_short(cause: &ParseErrorType, position: Position, script: &Script) -> bool {
-    let (line, column) = (position.line().unwrap_or(1), position.position().unwrap_or(1));
-    let rest = script.text.lines().skip(line - 1).flat_map(str::chars).skip(column - 1);
-    match cause {
-        ParseErrorType::UnexpectedEOF => true,
-        ParseErrorType::MissingToken(..) => rest.clone().all(char::is_whitespace),
-        _ => false,
     }
 }
 

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::convert::{self, NewAxis, Numeric};
 use super::operators::{PROPERTIES, receiver};
 use super::package::{ANY, ARRAY, Invocation, Package, Receiver, check_writable, thrown};
-use crate::array::{Array, Selector};
+use crate::array::{Array, Selector, promoted};
 use crate::error::{Error, Result, fail};
 use crate::runtime::Site;
 
@@ -28,7 +28,7 @@ pub enum Piece {
 pub const ELLIPSIS: &str = "...";
 
 impl Subscript {
-    /// A Rhai range is a slice, and `()` is nothing.
+    /// A Rhai range is a slice.
     pub fn of(value: Dynamic) -> Subscript {
         let slice = |start: INT, stop: Option<INT>| {
             let stop = stop.map(|stop| Piece::Value(stop.into()));
@@ -43,11 +43,7 @@ impl Subscript {
                 range.end().checked_add(1).filter(|&end| end != 0),
             ));
         }
-        match value.try_cast_result::<Subscript>() {
-            Ok(subscript) => subscript,
-            Err(value) if value.is_unit() => Subscript::default(),
-            Err(value) => Subscript(vec![Piece::Value(value)]),
-        }
+        value.try_cast_result().unwrap_or_else(|value| Subscript(vec![Piece::Value(value)]))
     }
 }
 
@@ -68,7 +64,7 @@ fn selector(pieces: &[Piece]) -> Result<Selector> {
         return single(value);
     }
     let bound = |pieces: &[Piece]| match pieces {
-        [Piece::Value(value)] if !convert::is_absent(value) => convert::integer(value).map(Some),
+        [Piece::Value(value)] if !value.is::<NewAxis>() => convert::integer(value).map(Some),
         _ => Ok(None),
     };
     let bounds = pieces.split(|piece| matches!(piece, Piece::Colon)).map(bound);
@@ -98,13 +94,18 @@ fn single(value: &Dynamic) -> Result<Selector> {
 fn assign(call: &Invocation, variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
     let writable = check_writable(variable);
     let mut array = variable.write_lock::<Array>().expect("registered for arrays");
-    let (selectors, value) = (selectors(index)?, Numeric::new(value, || array.runtime().clone())?);
-    if !matches!(&value, Numeric::Array(part) if array.has_part(&selectors, part)) {
-        writable?;
-        array.assign(&selectors, value.operand())?;
+    call.step(&array)?;
+    let (selectors, mut numeric) =
+        (selectors(index)?, Numeric::new(value.clone(), || array.runtime().clone())?);
+    // Integers in a list must fit the dtype, as one on its own must.
+    if value.is_array() && promoted(&[numeric.operand()]).is_integer() {
+        numeric = Numeric::Array(convert::array(&value, Some(array.dtype()), array.runtime())?);
     }
-    drop(value);
-    call.step(&array)
+    if matches!(&numeric, Numeric::Array(part) if array.has_part(&selectors, part)) {
+        return Ok(());
+    }
+    writable?;
+    array.assign(&selectors, numeric.operand())
 }
 
 pub fn register(package: &mut Package) {

@@ -198,7 +198,12 @@ fn register_text(package: &mut Package) {
     for name in ["print", "debug", "to_string", "to_debug"] {
         package.function(name, name, &[DTYPE], |_, x| Output::plain(convert::dtype(x[0])?.name()));
     }
-    package.function("+", "+", &[ARRAY, STRING], |_, x| {
-        Output::plain(display::show(&receiver(x[0]))? + convert::text(x[1])?.as_str())
-    });
+    let text = |value: &Dynamic| {
+        value.read_lock::<Array>().map_or_else(|| convert::text(value), |a| display::show(&a))
+    };
+    for types in [[ARRAY, STRING], [STRING, ARRAY]] {
+        package.function("+", "+", &types, move |_, x| {
+            Output::plain([text(x[0])?, text(x[1])?].concat())
+        });
+    }
 }

@@ -211,7 +211,7 @@ impl Session {
         definitions: Definitions,
     ) -> Result<Dynamic, ScriptError> {
         let own = dialect::compile(&self.engine, &script.text)
-            .map_err(|error| ScriptError::new(&error.into(), script, None, &[]))?;
+            .map_err(|error| ScriptError::syntax(error, script, &self.engine))?;
         let mut ast = self.functions.merge(&own);
         ast.set_source(script.name.as_str());
 

@@ -26,9 +26,12 @@ fn every_form_of_slice_parses() {
         ("..., 3::, None", "[[3]\n [4]]"),
         ("max(n, 3):,", "[3 4]"),
         ("[4, 2][n]:3", "[2]"),
+        ("n ?? 0:n | 2", "[1 2]"),
+        ("3: /* to the end */", "[3 4]"),
     ] {
         shows(&format!("let n = 1; arange(5)[{index}]"), expected);
     }
+    fails("let n = 1; arange(5)[n ?? 0:]", "parentheses");
     shows("let a = arange(4); `${a[::2]} a[1::]`", "[0 2] a[1::]");
 }
 
@@ -39,6 +42,15 @@ fn plain_numbers_compare_exactly() {
         "[true, false, false, false, true]",
     );
     shows("[9007199254740993 > 9007199254740992.0, 2 == 2.0, \"a\" < \"b\"]", "[true, true, true]");
+}
+
+#[test]
+fn lists_and_maps_compare_as_in_rhai() {
+    shows(
+        "const L = [1, \"a\", [2.0], #{ k: () }];
+         [L == L, L != [1], [1] == [\"1\"], #{ a: 1 } == #{ b: 1 }, [2] in L, 3 in L, [sum(ones(2))] == [2]]",
+        "[true, true, false, false, true, false, true]",
+    );
 }
 
 #[test]
@@ -64,7 +76,9 @@ fn unlike_types_have_no_order() {
 
 #[test]
 fn a_minus_before_a_power_is_refused() {
-    for refused in ["-x ** 2", "-2 ** 2", "3 * -x.abs() ** 2", "-(x + 1) ** 2", "-[x][0] ** 2"] {
+    for refused in
+        ["-x ** 2", "-2 ** 2", "3 * -x.abs() ** 2", "-(x + 1) ** 2", "-[x][0] ** 2", "-+x ** 2"]
+    {
         fails(&format!("let x = 3; {refused}"), "-(x ** 2)");
     }
     shows(

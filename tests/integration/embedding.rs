@@ -84,9 +84,16 @@ fn a_host_can_stop_a_script() {
 fn unfinished_code_is_told_from_wrong_code() {
     let mut session = session("cpu");
     let mut is_incomplete = |code| session.eval::<()>(code).unwrap_err().is_incomplete();
-    for code in
-        ["for i in 0..3 {", "fn f(x) {\n x + 1", "let a = [1,", "sum(ones(3)", "1 +", "let a ="]
-    {
+    for code in [
+        "for i in 0..3 { // note",
+        "let s = `a",
+        "fn f(x)",
+        "fn f(x) {\n x + 1",
+        "let a = [1,",
+        "sum(ones(3)",
+        "1 +",
+        "let a =",
+    ] {
         assert!(is_incomplete(code), "{code}");
     }
     for code in ["let a = [1 2]", "1 + )", "ones(2) + ones(3)"] {

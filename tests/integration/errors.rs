@@ -23,7 +23,7 @@ fn each_mistake_names_its_cause() {
         ("sqrt(1, 2)", "at most 1"),
         ("max(ones(3), 0)", "maximum(a, b)"),
         ("min(zeros(0))", "empty"),
-        ("ones(3, \"float\")", "unknown dtype"),
+        ("ones(3, \"float8\")", "unknown dtype"),
         ("ones(3, 4)", "expected a dtype"),
         ("ones(3, u8) + 300", "300 is out of range for u8"),
         ("ones(3) & 1", "needs integers"),
@@ -34,6 +34,14 @@ fn each_mistake_names_its_cause() {
         ("ones(3)[0, 0]", "too many indices"),
         ("ones(3)[::0]", "step"),
         ("ones(3)[1.5]", "expected an integer, a slice"),
+        ("let p = #{ low: 1 }; ones(3)[p.low:p.high]", "not ()"),
+        ("fn none() {} let a = eye(2); a[0, none()] = 9;", "not ()"),
+        ("let a = ones(2, u8); a[:] = [1, 300];", "300 is out of range for u8"),
+        ("[ones(2)] == [ones(2)]", "all(a == b)"),
+        ("1 in [ones(2)]", "all(a == b)"),
+        ("if ones(2) > 0 { 1 }", "`any` or `all`"),
+        ("[1, 2][arange(2)[1]]", ".item()"),
+        ("[1, 2][0, 1]", "slice"),
         ("ones(3).shap", "no property `shap`"),
         ("ones(3).item()", "one element"),
         ("arange(0, 1, 0)", "step"),
@@ -73,6 +81,8 @@ fn a_caught_error_leaves_everything_usable() {
          try { a[5] = 1; } catch { caught += 1; }
          try { compute([a * 2, arange(2 ** 50)]); } catch { caught += 1; }
          try { a += ones(2); } catch { caught += 1; }
+         let huge = zeros(2 ** 50, i64);
+         try { huge[0] = 1; } catch { a += huge[0]; }
          a * caught",
         "[3 6 9]",
     );

@@ -68,8 +68,9 @@ fn zero_dimensional_arrays_serve_as_numbers() {
         "let n = sum(arange(3));
          let visits = 0;
          for i in 0..n { visits += 1; }
+         for i in range(0, n, n) { visits += to_int(n > 0); }
          [visits, zeros(n).size, arange(9)[n:][n].item(), to_int(n), to_float(n), type_of(n), type_of(n > 2)]",
-        "[3, 3, 6, 3, 3.0, \"ndarray\", \"bool\"]",
+        "[4, 3, 6, 3, 3.0, \"ndarray\", \"bool\"]",
     );
 }
 

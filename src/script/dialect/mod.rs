@@ -1,6 +1,7 @@
 //! The numeric dialect: NumPy's slices, and errors where stock Rhai would silently give a NumPy
 //! user a wrong answer.
 
+mod containers;
 mod numbers;
 mod slices;
 mod tokens;
@@ -16,6 +17,7 @@ const MATMUL_PRECEDENCE: u8 = 180;
 pub fn install(engine: &mut Engine) {
     engine.register_custom_operator("@", MATMUL_PRECEDENCE).expect("Rhai reserves `@`");
     numbers::install(engine);
+    containers::install(engine);
     slices::install(engine);
     tokens::install(engine);
 }

@@ -65,6 +65,9 @@ pub fn install(engine: &mut Engine) {
         }
     }
     engine.register_fn("-", |flag: bool| -INT::from(flag));
+    engine
+        .register_fn("to_int", <INT as From<bool>>::from)
+        .register_fn("to_float", <FLOAT as From<bool>>::from);
 }
 
 /// An integer and a float compare by their true values, as in Python.

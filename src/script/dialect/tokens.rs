@@ -58,11 +58,7 @@ pub fn install(engine: &mut Engine) {
 /// Compiles with the two things that a mapper alone lacks: a look ahead, and the end of the text.
 pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
     READER.take();
-    LINES.set(if text.contains("::") {
-        text.lines().map(Into::into).collect()
-    } else {
-        Vec::new()
-    });
+    LINES.set(if text.contains(':') { text.lines().map(Into::into).collect() } else { Vec::new() });
     let compiled = engine.compile(text);
     LINES.take();
     let mut reader = READER.take();
@@ -79,13 +75,25 @@ pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
     }
 }
 
-/// Whether `]` is next after the `::` at a position.
-fn closes_after_colons(position: Position) -> bool {
+/// The first character, but for spaces, after a token. `None` if the text is not at hand.
+fn next_character(token: &Token, position: Position) -> Option<char> {
     LINES.with_borrow(|lines| {
-        let (line, column) = (position.line().unwrap_or(1), position.position().unwrap_or(1));
-        let mut rest = lines.iter().skip(line - 1).flat_map(|line| line.chars()).skip(column + 1);
-        rest.find(|character| !character.is_whitespace()) == Some(']')
+        let (line, column) = (position.line()?, position.position()?);
+        let rest = lines.iter().skip(line - 1).flat_map(|line| line.chars());
+        rest.skip(column - 1 + token.literal_syntax().len())
+            .find(|character| !character.is_whitespace())
     })
+}
+
+/// The operator for a separator that follows an operand.
+fn infix(separator: Separator, next: Option<char>) -> Token {
+    match (separator, next) {
+        // `a[1::]` is `a[1:]`. A slash can only begin a comment, behind which may be anything.
+        (Separator::DoubleColon, Some(']')) | (Separator::Colon, Some(']' | '/') | None) => {
+            Token::ExclusiveRange
+        }
+        _ => separator.infix(),
+    }
 }
 
 impl Reader {
@@ -96,41 +104,42 @@ impl Reader {
         if matches!(token, Token::Comment(_)) {
             return token;
         }
-        let separator = self.separator(&token, position);
+        let separator = self.separator(&token);
         let after_operand = matches!(self.previous, Previous::Operand | Previous::Module);
-        let seen = if separator.is_some() { &Token::Comma } else { &token };
-        if let Err(refusal) = self.bracket.traps.read(seen, position, after_operand) {
-            let error = LexError::Runtime(refusal.message.clone());
-            self.refusal.get_or_insert(refusal);
-            return Token::LexError(error.into());
-        }
-
         let token = match (separator, token) {
-            (Some(separator), _) => {
-                let previous = std::mem::replace(&mut self.previous, Previous::Separator);
-                return if previous == Previous::Separator {
-                    separator.prefix()
-                } else {
-                    separator.infix()
-                };
-            }
+            (Some(separator), _) if self.previous == Previous::Separator => separator.prefix(),
+            (Some(separator), token) => infix(separator, next_character(&token, position)),
             (_, Token::Reserved(dots)) if self.bracket.is_index && dots.as_str() == ELLIPSIS => {
                 Token::StringConstant(dots)
             }
             (_, token) => token,
         };
+
+        let traps = &mut self.bracket.traps;
+        let checked = match separator {
+            Some(_) => traps.separate(token == Token::ExclusiveRange, position),
+            None => traps.read(&token, position, after_operand),
+        };
+        if let Err(refusal) = checked {
+            let error = LexError::Runtime(refusal.message.clone());
+            self.refusal.get_or_insert(refusal);
+            return Token::LexError(error.into());
+        }
+        if separator.is_some() {
+            self.previous = Previous::Separator;
+            return token;
+        }
         self.previous = self.note(&token, after_operand);
         token
     }
 
-    fn separator(&self, token: &Token, position: Position) -> Option<Separator> {
+    fn separator(&self, token: &Token) -> Option<Separator> {
         match token {
             _ if !self.bracket.is_index => None,
             Token::Comma => Some(Separator::Comma),
             Token::Colon => Some(Separator::Colon),
             Token::DoubleColon if self.previous == Previous::Module => None,
-            // `a[1::]` is `a[1:]`, whose operator needs no right side.
-            Token::DoubleColon if closes_after_colons(position) => Some(Separator::Colon),
+
             Token::DoubleColon => Some(Separator::DoubleColon),
             _ => None,
         }

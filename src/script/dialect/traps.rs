@@ -18,6 +18,8 @@ pub struct Traps {
     /// The last comparison, if nothing that binds more loosely has come since.
     comparison: Option<Comparison>,
     ratio: Ratio,
+    /// An operator that binds more loosely than `..` has been read.
+    has_loose_operator: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +50,8 @@ impl Traps {
     ) -> Result<(), Refusal> {
         let refuse = |message: &str| Err(Refusal { message: message.into(), position });
         self.follow_ratio(token, position, after_operand)?;
+        self.has_loose_operator |=
+            token.precedence().is_some_and(|p| Some(p) < ExclusiveRange.precedence());
 
         match token {
             PowerOf if self.is_negated => {
@@ -61,6 +65,8 @@ impl Traps {
                 );
             }
             Minus | UnaryMinus => self.is_negated = !after_operand,
+            Plus | UnaryPlus => self.is_negated &= !after_operand,
+            QuestionBracket => {}
             IntegerConstant(number) => self.is_negated |= *number < 0,
             FloatConstant(number) => self.is_negated |= number.0.is_sign_negative(),
             Identifier(_) | Period | Elvis | DoubleColon | Unit | LeftParen | LeftBracket
@@ -82,6 +88,16 @@ impl Traps {
         }
         self.comparison = comparison;
         Ok(())
+    }
+
+    /// Begins the next part of an index. A colon that has become `..` binds too tightly for some
+    /// operators before it.
+    pub fn separate(&mut self, is_range: bool, position: Position) -> Result<(), Refusal> {
+        if is_range && self.has_loose_operator {
+            let message = "put the start of this slice in parentheses".into();
+            return Err(Refusal { message, position });
+        }
+        std::mem::take(self).end()
     }
 
     /// What is wrong if the text ends here.
@@ -106,7 +122,7 @@ impl Traps {
                 if top.checked_rem(bottom).is_some_and(|rest| rest != 0) =>
             {
                 let message = format!(
-                    "{top}/{bottom} divides integers, and is {}: write `{top}.0/{bottom}`",
+                    "{top}/{bottom} divides integers, and is {}: write `{top}.0/{bottom}` or `floor_divide({top}, {bottom})`",
                     top / bottom
                 );
                 Ratio::Lossy(Refusal { message, position })

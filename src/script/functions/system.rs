@@ -1,9 +1,10 @@
 //! Reading results, checking them, files, devices and counters.
 
+use std::any::TypeId;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rhai::{Dynamic, Map};
+use rhai::{Dynamic, INT, Map};
 
 use super::Function;
 use crate::array::Array;
@@ -12,7 +13,7 @@ use crate::op::{Elementwise, Reducer, Scalar, shape};
 use crate::script::call::Call;
 use crate::script::convert::{self, Numeric, Output, flag, from_count, number, text};
 use crate::script::operators::receiver;
-use crate::script::package::{ARRAY, Package};
+use crate::script::package::{ARRAY, Package, Receiver, thrown};
 use crate::script::report::arrays_in;
 use crate::{backend, display, io};
 
@@ -73,12 +74,33 @@ pub fn register(package: &mut Package) {
         [rows, ..] => Output::plain(from_count(*rows)),
         [] => fail!(Shape, "a 0-d array has no length"),
     });
+    register_ranges(package);
     package
         .function("to_float", "to_float", &[ARRAY], |_, x| Output::plain(number(x[0])?.as_f64()));
     package.function("to_int", "to_int", &[ARRAY], |_, x| match number(x[0])? {
         Scalar::Float(float) if !float.is_finite() => fail!(Argument, "{float} is not an integer"),
         number => Numeric::Number(Scalar::Int(number.as_i128())).output(),
     });
+}
+
+/// A 0-d array is a bound or a step of a range.
+fn register_ranges(package: &mut Package) {
+    let kinds = [ARRAY, TypeId::of::<INT>(), TypeId::of::<()>()];
+    let pairs = kinds.into_iter().flat_map(|a| kinds.map(|b| vec![a, b]));
+    let triples = pairs.clone().flat_map(|pair| kinds.map(|c| [&pair[..], &[c]].concat()));
+    let calls = pairs.flat_map(|pair| ["..", "..=", "range"].map(|name| (name, pair.clone())));
+    for (name, types) in
+        calls.chain(triples.map(|types| ("range", types))).filter(|call| call.1.contains(&ARRAY))
+    {
+        package.raw(name, &types, Receiver::Read, move |call, x| {
+            let plain = |value: &&mut Dynamic| match value.is::<Array>() {
+                true => convert::integer(value).map(Dynamic::from),
+                false => Ok(Dynamic::clone(value)),
+            };
+            let plain: Result<Vec<_>> = x.iter().map(plain).collect();
+            call.context.call_native_fn(name, plain.map_err(|error| thrown("range", &error))?)
+        });
+    }
 }
 
 fn path(call: &Call) -> Result<PathBuf> {
