@@ -67,16 +67,14 @@ impl Array {
 
     fn summed_products(&self, b: &Array) -> Result<Array> {
         let (a, n) = (self, matrices(b).1[1]);
-        // The larger operand decides whether the sum runs along memory.
-        let runs_along = match a.size() >= b.size() {
-            true => a.fast_axis() == Some(a.ndim() - 1),
-            false => b.fast_axis() == Some(b.ndim() - 2),
-        };
-        let stride = match (runs_along, n <= NARROW) {
-            (true, true) => n,
-            (true, false) => 1,
-            (false, true) if a.size() < b.size() => n,
-            (false, _) => FAR,
+        // Lanes share one sum only if they then read neighbours in the operand that costs more:
+        // `b` if each row of the result is long, or else the larger.
+        let a_decides = n <= NARROW && a.size() >= b.size();
+        let stride = match a_decides {
+            true if a.fast_axis() == Some(a.ndim() - 1) => n,
+            true => FAR,
+            false if n > NARROW && b.fast_axis() == Some(b.ndim() - 2) => 1,
+            false => n,
         };
         let (a, b) = (a.with_unit_axes(&[a.ndim()]), b.with_unit_axes(&[b.ndim() - 2]));
         let products = a.with(Elementwise::Multiply, &b)?;

@@ -35,10 +35,18 @@ pub fn memory_table(workspace: &Workspace, arrays: &[(String, Array)]) -> Result
     runtimes.iter().try_for_each(|runtime| runtime.look())?;
 
     let mut table = table(&["variable", "dtype", "shape", "device", "bytes", "state", "line"]);
+    // A buffer goes under the name of the first array that is the whole of it, if there is one.
     let mut owners = FxHashMap::default();
+    for is_slice in [false, true] {
+        for (name, array) in
+            arrays.iter().filter(|row| row.1.handle().node().is_pending() == is_slice)
+        {
+            owners.entry(array.handle().storage_id()).or_insert(name);
+        }
+    }
     for (name, array) in arrays {
-        let state = match array.handle().storage_id().map(|id| *owners.entry(id).or_insert(name)) {
-            Some(owner) if !std::ptr::eq(owner, name) => format!("shares {owner}"),
+        let state = match array.handle().storage_id().map(|id| owners[&Some(id)]) {
+            Some(owner) if owner != name => format!("shares {owner}"),
             None if array.size() > 0 => "pending".into(),
             _ => "stored".into(),
         };

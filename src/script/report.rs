@@ -1,9 +1,9 @@
 //! `mem_report()`: finds the arrays that a script's variables hold.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rhai::{Dynamic, Engine, LexError, Position, Scope};
-use rustc_hash::FxHashSet;
 
 use super::package::{Host, thrown};
 use crate::array::Array;
@@ -33,10 +33,10 @@ pub fn arrays_in(name: &str, value: &Dynamic) -> Vec<(String, Array)> {
 }
 
 pub fn memory_report(workspace: &Workspace, scope: &Scope) -> Result<String> {
-    let mut seen = FxHashSet::default();
-    let mut variables: Vec<_> = scope.iter_raw().collect();
-    variables.retain(|variable| seen.insert(variable.0));
-    let arrays = variables.into_iter().rev().flat_map(|(name, _, value)| arrays_in(name, value));
+    // The last variable of each name is the visible one.
+    let variables: BTreeMap<_, _> =
+        scope.iter_raw().map(|(name, _, value)| (name, value)).collect();
+    let arrays = variables.into_iter().flat_map(|(name, value)| arrays_in(name, value));
     memory_table(workspace, &arrays.collect::<Vec<_>>())
 }
 

@@ -41,6 +41,12 @@ fn code_prints_its_value_if_it_has_one() {
 }
 
 #[test]
+fn mem_report_shows_the_visible_variable_of_each_name() {
+    let (_, table, _) = arrhai(&["-e", "let a = ones(7); { let a = ones(9); mem_report(); }"]);
+    assert!(table.contains("[9]") && !table.contains("[7]"), "{table}");
+}
+
+#[test]
 fn piped_input_is_a_script() {
     assert_eq!(outcome(&mut program(), "let a = ones(2);\nprint(sum(a));"), success("2.0\n"));
 }
