@@ -42,6 +42,11 @@ mod plan;
 mod runtime;
 mod script;
 
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 pub use array::Array;
 pub use backend::{DeviceInfo, devices};
 pub use display::tables::device_table;
