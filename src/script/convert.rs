@@ -5,13 +5,11 @@ use std::sync::Arc;
 use rhai::Dynamic;
 use smallvec::{SmallVec, smallvec};
 
+use super::limits::LONGEST_LIST;
 use crate::array::{Array, Operand};
 use crate::error::{Error, Result, fail};
 use crate::op::{DType, Scalar, Shape, shape};
 use crate::runtime::Runtime;
-
-/// The most values in a list that is made from an array.
-const LONGEST_LIST: usize = 1 << 27;
 
 /// The constant `newaxis`, or `None`. As an argument, it means that none was given.
 #[derive(Clone, Copy)]

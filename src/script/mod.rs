@@ -8,6 +8,7 @@ mod failure;
 mod functions;
 mod imports;
 mod indexing;
+mod limits;
 mod operators;
 mod package;
 mod report;

@@ -11,7 +11,7 @@ use rhai::{AST, Dynamic, Engine, EvalAltResult, OptimizationLevel, Scope, Varian
 use super::failure::{INTERRUPTED, Script, ScriptError};
 use super::imports::Imports;
 use super::package::{self, Host};
-use super::{dialect, report};
+use super::{dialect, limits, report};
 use crate::array::Array;
 use crate::error::Result;
 use crate::op::Element;
@@ -84,6 +84,7 @@ impl Session {
         engine.register_global_module(package::build(&host).into());
         engine.set_module_resolver(imports.clone());
         dialect::install(&mut engine);
+        limits::install(&mut engine);
         report::install(&mut engine, host.clone());
         let (watched, interrupted) = (host.clone(), interrupter.0.clone());
         engine.on_progress(move |_| {

@@ -42,6 +42,8 @@ fn each_mistake_names_its_cause() {
         ("if ones(2) > 0 { 1 }", "`any` or `all`"),
         ("[1, 2][arange(2)[1]]", ".item()"),
         ("[1, 2][0, 1]", "slice"),
+        ("let list = []; list.pad(2 ** 62, 0);", "too large"),
+        ("blob(2 ** 50)", "too large"),
         ("ones(3).shap", "no property `shap`"),
         ("ones(3).item()", "one element"),
         ("arange(0, 1, 0)", "step"),

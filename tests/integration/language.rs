@@ -91,6 +91,14 @@ fn rhais_own_functions_keep_their_meaning() {
 }
 
 #[test]
+fn padding_only_grows() {
+    shows(
+        "let l = [1]; l.pad(3, 7); l.pad(-1, 0); let b = blob(1, 258); b.pad(2, 9); [l, b[0], b[1]]",
+        "[[1, 7, 7], 2, 9]",
+    );
+}
+
+#[test]
 fn functions_and_closures_see_the_constants() {
     shows("fn half_turn() { full(1, pi, f32)[:, newaxis] } half_turn()", "[[3.1415927]]");
     shows("[1].map(|n| full(n, pi, f32))[0]", "[3.1415927]");
