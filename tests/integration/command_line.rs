@@ -6,13 +6,14 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::harness::{DEVICES, run, session};
+use crate::harness::{DEVICES, ENVIRONMENT, run, session};
 
 /// The exit status, standard output and standard error.
 type Outcome = (i32, String, String);
 
 fn program() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_arrhai"));
+    command.envs(ENVIRONMENT.iter().cloned());
     command.env("ARRHAI_DEVICE", "cpu").current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }

@@ -1,5 +1,6 @@
 //! Finds the devices to test on, and runs scripts on them.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::sync::LazyLock;
 
@@ -12,7 +13,13 @@ const REQUIRED: &str = "ARRHAI_TEST_REQUIRE";
 /// Back ends or devices, separated by commas, to leave out.
 const SKIPPED: &str = "ARRHAI_TEST_SKIP";
 
+/// The environment before any driver was loaded. Some OpenCL loaders cut `OCL_ICD_FILENAMES` short
+/// as they read it, after which a child process would find fewer devices.
+pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
 pub static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    LazyLock::force(&ENVIRONMENT);
     let [required, skipped] =
         [REQUIRED, SKIPPED].map(|name| std::env::var(name).unwrap_or_default());
     let names =
