@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rhai::{Engine, EvalAltResult, Module, ModuleResolver, Position, Scope, Shared};
@@ -59,9 +58,7 @@ impl ModuleResolver for Imports {
         let refuse = |cause: String| {
             Box::new(EvalAltResult::ErrorRuntime(format!("import: {cause}").into(), position))
         };
-        if !self.host.may_use_files.load(Relaxed) {
-            return Err(refuse("the host has not given this script access to files".into()));
-        }
+        self.host.check_file_access().map_err(|error| refuse(error.to_string()))?;
         let folder = source.and_then(|source| Path::new(source).parent()).unwrap_or(Path::new(""));
         let path = folder.join(format!("{}.rhai", path.trim_end_matches(".rhai")));
         let script = Script::read(&path).map_err(|error| refuse(error.to_string()))?;

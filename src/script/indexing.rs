@@ -7,9 +7,9 @@ use rhai::{Dynamic, EvalAltResult, INT, Position};
 use smallvec::{SmallVec, smallvec};
 
 use super::convert::{self, NewAxis, Numeric};
-use super::operators::{PROPERTIES, receiver};
-use super::package::{ANY, ARRAY, Invocation, Package, Receiver, check_writable, thrown};
-use crate::array::{Array, Selector, promoted};
+use super::package::{ANY, ARRAY, Invocation, Package, Receiver, check_writable, receiver, thrown};
+use super::properties::PROPERTIES;
+use crate::array::{Array, Selector};
 use crate::error::{Error, Result, fail};
 use crate::runtime::Site;
 
@@ -91,16 +91,23 @@ fn single(value: &Dynamic) -> Result<Selector> {
     }
 }
 
+/// Integers in a list must fit the target's dtype, as one on its own must.
+fn assigned(value: Dynamic, target: &Array) -> Result<Numeric> {
+    if !value.is_array() {
+        return Numeric::new(value, || target.runtime().clone());
+    }
+    let mut array = convert::array(&value, None, target.runtime())?;
+    if array.dtype().is_integer() && array.dtype() != target.dtype() {
+        array = convert::array(&value, Some(target.dtype()), target.runtime())?;
+    }
+    Ok(Numeric::Array(array))
+}
+
 fn assign(call: &Invocation, variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
     let writable = check_writable(variable);
     let mut array = variable.write_lock::<Array>().expect("registered for arrays");
     call.step(&array)?;
-    let (selectors, mut numeric) =
-        (selectors(index)?, Numeric::new(value.clone(), || array.runtime().clone())?);
-    // Integers in a list must fit the dtype, as one on its own must.
-    if value.is_array() && promoted(&[numeric.operand()]).is_integer() {
-        numeric = Numeric::Array(convert::array(&value, Some(array.dtype()), array.runtime())?);
-    }
+    let (selectors, numeric) = (selectors(index)?, assigned(value, &array)?);
     if matches!(&numeric, Numeric::Array(part) if array.has_part(&selectors, part)) {
         return Ok(());
     }
@@ -115,8 +122,9 @@ pub fn register(package: &mut Package) {
     });
     package.raw("index$set$", &[ARRAY, ANY, ANY], Receiver::Written, |call, x| {
         let (index, value) = (x[1].take(), x[2].take());
-        let assigned = assign(call, x[0], index, value);
-        assigned.map(|()| Dynamic::UNIT).map_err(|error| thrown("assignment", &error))
+        assign(call, x[0], index, value)
+            .map(|()| Dynamic::UNIT)
+            .map_err(|error| thrown("assignment", &error))
     });
     package.module.set_iter_result(TypeId::of::<Array>(), |array| {
         let array: Array = array.cast();

@@ -11,9 +11,11 @@ mod indexing;
 mod limits;
 mod operators;
 mod package;
+mod properties;
 mod report;
 mod session;
 mod stdlib;
+mod text;
 
 pub use failure::ScriptError;
 pub use session::{Interrupter, Session};

@@ -11,7 +11,7 @@ use rhai::{
 };
 
 use super::convert::{NewAxis, Output};
-use super::{RhaiResult, functions, indexing, operators, stdlib};
+use super::{RhaiResult, functions, indexing, operators, properties, stdlib, text};
 use crate::array::Array;
 use crate::error::{Error, Result, fail};
 use crate::op::DType;
@@ -24,6 +24,15 @@ pub struct Host {
     /// An error from turning an array into text, which Rhai would otherwise swallow.
     pub swallowed: Mutex<Option<(Error, Position)>>,
     pub has_swallowed: AtomicBool,
+}
+
+impl Host {
+    pub fn check_file_access(&self) -> Result<()> {
+        if !self.may_use_files.load(Relaxed) {
+            fail!(Argument, "the host has not given this script access to files");
+        }
+        Ok(())
+    }
 }
 
 /// How a function treats its first argument.
@@ -51,6 +60,8 @@ pub struct Package {
 
 pub const ANY: TypeId = TypeId::of::<Dynamic>();
 pub const ARRAY: TypeId = TypeId::of::<Array>();
+pub const DTYPE: TypeId = TypeId::of::<DType>();
+pub const STRING: TypeId = TypeId::of::<rhai::ImmutableString>();
 
 pub fn build(host: &Arc<Host>) -> Module {
     let mut package = Package { module: Module::new(), host: host.clone() };
@@ -68,6 +79,8 @@ pub fn build(host: &Arc<Host>) -> Module {
     module.set_var("newaxis", NewAxis).set_var("None", NewAxis);
 
     operators::register(&mut package);
+    properties::register(&mut package);
+    text::register(&mut package);
     indexing::register(&mut package);
     functions::register(&mut package);
     stdlib::register(&mut package);
@@ -144,6 +157,12 @@ impl Invocation<'_> {
             }
         }
     }
+}
+
+/// The array that a function is called on. It is left in place: if it is a temporary in a chain,
+/// Rhai may yet write it back.
+pub fn receiver(argument: &Dynamic) -> Array {
+    argument.read_lock::<Array>().expect("registered for arrays").clone()
 }
 
 pub fn check_writable(variable: &Dynamic) -> Result<()> {

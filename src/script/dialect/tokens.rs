@@ -139,7 +139,6 @@ impl Reader {
             Token::Comma => Some(Separator::Comma),
             Token::Colon => Some(Separator::Colon),
             Token::DoubleColon if self.previous == Previous::Module => None,
-
             Token::DoubleColon => Some(Separator::DoubleColon),
             _ => None,
         }

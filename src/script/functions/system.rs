@@ -12,8 +12,8 @@ use crate::error::{Result, fail};
 use crate::op::{Elementwise, Reducer, Scalar, shape};
 use crate::script::call::Call;
 use crate::script::convert::{self, Numeric, Output, flag, from_count, number, text};
-use crate::script::operators::receiver;
-use crate::script::package::{ARRAY, Package, Receiver, thrown};
+
+use crate::script::package::{ARRAY, Package, Receiver, receiver, thrown};
 use crate::script::report::arrays_in;
 use crate::{backend, display, io};
 
@@ -104,9 +104,7 @@ fn register_ranges(package: &mut Package) {
 }
 
 fn path(call: &Call) -> Result<PathBuf> {
-    if !call.host.may_use_files.load(Relaxed) {
-        fail!(Argument, "the host has not given this script access to files");
-    }
+    call.host.check_file_access()?;
     Ok(call.get("path", text)?.into())
 }
 
