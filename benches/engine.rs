@@ -1,19 +1,23 @@
-//! The cost of recording an operation, of a cache hit, and of the main kernels, on the device that
-//! `ARRHAI_DEVICE` names.
+//! The cost of a session, of a host's call, of recording an operation, of a cache hit, and of the main
+//! kernels, on the device that `ARRHAI_DEVICE` names.
 
 use std::hint::black_box;
 
-use arrhai::Session;
+use arrhai::rhai::Dynamic;
+use arrhai::{Array, Session};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
-/// Repetitions inside one script, so that parsing it does not count.
+/// Repetitions inside one script, so that starting it does not count.
 const REPEATS: u64 = 1000;
 
 const SIDE: u64 = 2048;
 
+fn device() -> String {
+    std::env::var("ARRHAI_DEVICE").unwrap_or("auto".into())
+}
+
 fn session(setup: &str) -> Session {
-    let device = std::env::var("ARRHAI_DEVICE").unwrap_or("auto".into());
-    let mut session = Session::new(&device).expect("the device opens");
+    let mut session = Session::new(&device()).expect("the device opens");
     session.eval::<()>(setup).expect("the setup runs");
     session
 }
@@ -28,8 +32,9 @@ fn measure(
     let (mut session, mut group) = (session(setup), criterion.benchmark_group(group));
     group.throughput(Throughput::Elements(count));
     for (name, script) in scripts {
+        let script = session.compile(name, script).expect("the script compiles");
         group.bench_function(*name, |bencher| {
-            bencher.iter(|| black_box(session.run(name, script).expect("the script runs")));
+            bencher.iter(|| black_box(session.run::<Dynamic>(&script).expect("the script runs")));
         });
     }
 }
@@ -69,5 +74,25 @@ fn kernels(criterion: &mut Criterion) {
     );
 }
 
-criterion_group!(benches, overhead, kernels);
+fn embedding(criterion: &mut Criterion) {
+    let (mut session, mut group) = (session(""), criterion.benchmark_group("embedding"));
+    let device = device();
+    group.bench_function("new_session", |bencher| {
+        bencher.iter(|| Session::new(&device).expect("it opens"))
+    });
+
+    let formula = session.compile("formula", "sqrt(x * x + 1.0) - x / 3.0").expect("it compiles");
+    for size in [1000, 1_000_000] {
+        let input: Vec<_> = (0..size).map(|at| at as f32).collect();
+        let mut round = || -> Result<Vec<f32>, arrhai::ScriptError> {
+            session.set("x", session.array(&input, &[size])?)?;
+            Ok(session.run::<Array>(&formula)?.to_vec()?)
+        };
+        group.bench_function(format!("formula/{size}"), |bencher| {
+            bencher.iter(|| round().expect("it runs"))
+        });
+    }
+}
+
+criterion_group!(benches, embedding, overhead, kernels);
 criterion_main!(benches);

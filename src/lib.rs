@@ -4,20 +4,32 @@
 //! ```
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let mut session = arrhai::Session::new("auto")?;
-//! let total: i64 = session.eval("let a = arange(1, 101); sum(a * a).item()")?;
+//! let total: i64 = session.eval("let a = arange(1, 101); sum(a * a)")?;
 //! assert_eq!(total, 338_350);
 //! # Ok(()) }
 //! ```
 //!
-//! Hosts start from [`Session`]. Inside, each module depends only on those after it:
+//! A host takes a ready [`Session`], or adds the [`Package`] to an engine of its own. [`interop`]
+//! shares buffers with its own CUDA or OpenCL code. `docs/embedding.md` says who frees what, and when.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli`, a default | The `arrhai` program and its REPL, and `files` |
+//! | `files` | `load` and `save`, with their formats |
+//! | `ndarray` | Conversions to and from the `ndarray` crate |
+//! | `sync` | Rhai's feature of that name, with which a `Session` is `Send` |
+//!
+//! Inside, each module depends only on those after it:
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | `script` | Rhai: functions, operators, the dialect, `Session` |
+//! | `embed` | `Session`, `Package`, their limits and their errors |
+//! | `script` | Rhai: functions, operators and the dialect |
+//! | `interop` | Exports and imports of buffers |
 //! | `io`, `display` | Files and text |
 //! | `array` | NumPy's operations: checks shapes and dtypes, and records nodes |
 //! | `runtime` | The graph, when work runs, and the plan cache |
-//! | `memory` | Buffers and the pool |
+//! | `memory` | Buffers, the pool and the ledger |
 //! | `backend` | CUDA, OpenCL and the CPU, and the kernel cache |
 //! | `plan` | From a snapshot of the graph to kernels |
 //! | `kernel` | The loop-nest IR |
@@ -33,7 +45,11 @@ mod array;
 #[expect(unsafe_code, reason = "calls drivers and generated code")]
 mod backend;
 mod display;
+mod embed;
 mod error;
+#[expect(unsafe_code, reason = "takes the host's raw handles")]
+pub mod interop;
+#[cfg(feature = "files")]
 mod io;
 mod kernel;
 mod memory;
@@ -50,7 +66,12 @@ struct Readme;
 pub use array::Array;
 pub use backend::{DeviceInfo, devices};
 pub use display::tables::device_table;
-pub use error::{Error, Result};
+pub use embed::{
+    Builder, ErrorKind, HostFunction, Interrupter, Package, Script, ScriptError, Session,
+};
+pub use error::{Error, Holder, Result, Shortage};
+pub use memory::MemoryStats;
 pub use op::{DType, Element};
 pub use rhai;
-pub use script::{Interrupter, ScriptError, Session};
+pub use runtime::Workspace;
+pub use script::dialect::enable_dialect;

@@ -36,9 +36,11 @@ impl Array {
         Ok(self)
     }
 
-    pub(super) fn check_fault(&self) -> Result<()> {
+    pub(crate) fn check_fault(&self) -> Result<()> {
         let Some(fault) = &self.fault else { return Ok(()) };
-        let code = fault.download()?.scalar(0).as_i128();
+        let mut bytes = [0; size_of::<i64>()];
+        fault.read(&mut bytes)?;
+        let code = i64::from_le_bytes(bytes);
         if code != 0 {
             let line = code - 1;
             fail!(Argument, "on line {line}, an integer was raised to a negative power");

@@ -5,10 +5,13 @@ mod elementwise;
 mod fault;
 mod index;
 mod join;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod product;
 mod random;
 mod reduce;
 mod reshape;
+mod sharing;
 mod statistics;
 mod transfer;
 
@@ -26,7 +29,8 @@ use crate::runtime::{Handle, Input, Inputs, Runtime};
 /// An n-dimensional array on a device: `ndarray` in scripts.
 ///
 /// It is a value. A clone is cheap and shares storage, which is released with the last array that
-/// needs it. The elements may not have been computed yet; reading them computes them.
+/// needs it. The elements may not have been computed yet; reading them computes them. Arrays are `Send`
+/// and `Sync`, and print as they do in scripts.
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -64,33 +68,69 @@ pub enum Operand<'a> {
 
 impl Array {
     /// The extent of each axis.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("cpu")?.eval("ones([2, 3], f32)")?;
+    /// assert_eq!(a.shape(), [2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn shape(&self) -> &[usize] {
         &self.handle.node().shape
     }
 
     /// The type of the elements.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("cpu")?.eval("ones([2, 3], f32)")?;
+    /// assert_eq!(a.dtype(), arrhai::DType::F32);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn dtype(&self) -> DType {
         self.handle.node().dtype
     }
 
     /// The number of axes.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("cpu")?.eval("ones([2, 3], f32)")?;
+    /// assert_eq!(a.ndim(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn ndim(&self) -> usize {
         self.shape().len()
     }
 
     /// The number of elements.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("cpu")?.eval("ones([2, 3], f32)")?;
+    /// assert_eq!(a.size(), 6);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn size(&self) -> usize {
         self.handle.node().size()
     }
 
     /// The bytes that the elements take when they are stored.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("cpu")?.eval("ones([2, 3], f32)")?;
+    /// assert_eq!(a.nbytes(), 24);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn nbytes(&self) -> usize {
         self.handle.node().bytes()
     }
 
     /// The name of the device that holds it, such as `cuda:0`.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("cpu")?.eval("ones([2, 3], f32)")?;
+    /// assert_eq!(a.device(), "cpu");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn device(&self) -> &str {
-        &self.runtime().device.name
+        self.runtime().device_name()
     }
 
     pub(crate) fn handle(&self) -> &Handle {
@@ -101,7 +141,7 @@ impl Array {
         self.handle.runtime()
     }
 
-    fn new(handle: Handle) -> Array {
+    pub(crate) fn new(handle: Handle) -> Array {
         Array { handle, grain: Grain::default(), fault: None }
     }
 
@@ -135,20 +175,18 @@ impl Array {
 
     /// Records an operation with this array as its only input.
     fn derive(&self, operation: Operation, dtype: DType, shape: Shape) -> Array {
-        let inputs = smallvec::smallvec![self.handle.input()];
-        let handle = self.runtime().record(operation, dtype, shape, inputs);
-        Array { fault: self.fault.clone(), ..Array::new(handle) }
+        Array {
+            fault: self.fault.clone(),
+            ..Array::new(self.handle.derive(operation, dtype, shape))
+        }
     }
 
     fn check_beside(&self, other: &Array) -> Result<()> {
-        let (ours, theirs) = (self.device(), other.device());
-        match Arc::ptr_eq(self.runtime(), other.runtime()) {
-            true => Ok(()),
-            false if ours == theirs => fail!(Device, "the arrays belong to different sessions"),
-            false => {
-                fail!(Device, "one array is on {ours} and one on {theirs}: use .to(\"{ours}\")")
-            }
+        if !Arc::ptr_eq(self.runtime(), other.runtime()) {
+            let (ours, theirs) = (self.device(), other.device());
+            fail!(Device, "one array is on {ours} and one on {theirs}: use .to(\"{ours}\")");
         }
+        Ok(())
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
+
 use super::{Array, checked};
 use crate::error::{Result, fail};
 use crate::op::{DType, Element, HostArray, Scalar, Shape, shape};
@@ -10,12 +12,79 @@ use crate::runtime::Runtime;
 impl Array {
     /// Computes the elements and copies them to the host, in row-major order. `T` must be the
     /// array's own element type.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("auto")?.eval("arange(4).reshape(2, 2).T")?;
+    /// assert_eq!(a.to_vec::<i64>()?, [0, 2, 1, 3]);
+    /// assert!(a.to_vec::<f32>().is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        self.check_element::<T>()?;
+        let checked = self.read_new::<T::Bits>()?.into_iter().map(bytemuck::checked::try_cast);
+        checked
+            .collect::<Result<_, _>>()
+            .or_else(|_| fail!(DType, "a bool must be the byte 0 or 1"))
+    }
+
+    /// As [`to_vec`](Array::to_vec), into a slice of numbers of exactly the array's size.
+    ///
+    /// ```
+    /// let a: arrhai::Array = arrhai::Session::new("auto")?.eval("linspace(0, 1, 3)")?;
+    /// let mut points = [0.0; 3];
+    /// a.copy_to(&mut points)?;
+    /// assert_eq!(points, [0.0, 0.5, 1.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn copy_to<T: Element + Pod>(&self, elements: &mut [T]) -> Result<()> {
+        self.check_element::<T>()?;
+        if elements.len() != self.size() {
+            fail!(
+                Shape,
+                "the array has {} elements, but the slice {}",
+                self.size(),
+                elements.len()
+            );
+        }
+        self.check_fault()?;
+        self.handle.read(bytemuck::cast_slice_mut(elements))
+    }
+
+    /// The element of an array that has just one.
+    ///
+    /// ```
+    /// let total: arrhai::Array = arrhai::Session::new("auto")?.eval("sum(arange(5))")?;
+    /// assert_eq!(total.to_scalar::<i64>()?, 10);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn to_scalar<T: Element>(&self) -> Result<T> {
+        self.check_single()?;
+        Ok(self.to_vec()?[0])
+    }
+
+    fn check_element<T: Element>(&self) -> Result<()> {
         if T::DTYPE != self.dtype() {
             fail!(DType, "cannot read an array of {} as {}", self.dtype(), T::DTYPE);
         }
-        let bytes = self.download()?.bytes;
-        Ok(bytes.chunks_exact(size_of::<T>()).map(bytemuck::checked::pod_read_unaligned).collect())
+        Ok(())
+    }
+
+    fn check_single(&self) -> Result<()> {
+        if self.size() != 1 {
+            fail!(Shape, "needs an array of one element, not of shape {:?}", self.shape());
+        }
+        Ok(())
+    }
+
+    fn read_new<T: Pod>(&self) -> Result<Vec<T>> {
+        self.handle.locate()?;
+        let bytes = self.nbytes();
+        let Ok(mut elements) = bytemuck::try_zeroed_vec(bytes / size_of::<T>()) else {
+            fail!(Limit, "the host has no room for the {bytes} bytes of this array");
+        };
+        self.handle.read(bytemuck::cast_slice_mut(&mut elements))?;
+        self.check_fault()?;
+        Ok(elements)
     }
 
     pub(crate) fn from_slice<T: Element>(
@@ -48,15 +117,11 @@ impl Array {
     }
 
     pub(crate) fn download(&self) -> Result<HostArray> {
-        let host = self.handle.download()?;
-        self.check_fault()?;
-        Ok(host)
+        Ok(HostArray { dtype: self.dtype(), shape: self.shape().into(), bytes: self.read_new()? })
     }
 
     pub(crate) fn item(&self) -> Result<Scalar> {
-        if self.size() != 1 {
-            fail!(Shape, "needs an array of one element, not of shape {:?}", self.shape());
-        }
+        self.check_single()?;
         Ok(self.download()?.scalar(0))
     }
 
@@ -73,7 +138,7 @@ impl Array {
         for group in arrays.chunk_by(|a, b| Arc::ptr_eq(a.runtime(), b.runtime())) {
             let runtime = group[0].runtime();
             runtime.compute(&group.iter().map(|array| &array.handle).collect::<Vec<_>>())?;
-            runtime.device.backend.wait()?;
+            runtime.pool.device()?.backend.wait()?;
         }
         arrays.iter().try_for_each(|array| array.check_fault())
     }

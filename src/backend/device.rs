@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -13,7 +14,7 @@ use crate::kernel::Kernel;
 
 const CACHED_KERNELS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
-/// A device that can be used, or a back end that has none.
+/// A device that can be used, or a back end that has none. [`devices`] has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -39,8 +40,8 @@ struct Family {
 
 /// In order of preference.
 const FAMILIES: [Family; 3] = [
-    Family { name: "cuda", find: cuda::find, open: cuda::open },
-    Family { name: "opencl", find: opencl::find, open: opencl::open },
+    Family { name: cuda::NAME, find: cuda::find, open: cuda::open },
+    Family { name: opencl::NAME, find: opencl::find, open: opencl::open },
     Family { name: CPU, find: cpu::find, open: cpu::open },
 ];
 
@@ -98,10 +99,20 @@ impl Device {
             return Err(missing(format!("the last one is {}", family.device_name(count - 1))));
         }
         let backend = (family.open)(number).map_err(|cause| missing(cause.to_string()))?;
-        let programs = Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher));
-        let device = Arc::new(Device { name, backend, programs });
+        let device = Device::new(name, backend);
         open.push(device.clone());
         Ok(device)
+    }
+
+    /// A device on a host's own context. It closes when the last array or session on it goes.
+    pub fn hosted(family: &str, backend: Box<dyn Backend>) -> Arc<Device> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        Device::new(format!("{family}:host{}", COUNT.fetch_add(1, Ordering::Relaxed)), backend)
+    }
+
+    fn new(name: String, backend: Box<dyn Backend>) -> Arc<Device> {
+        let programs = Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher));
+        Arc::new(Device { name, backend, programs })
     }
 
     /// A kernel's program, and whether it had to be compiled.

@@ -6,8 +6,13 @@ mod cuda;
 mod device;
 mod gpu;
 mod opencl;
+pub mod ram;
 
+use std::sync::atomic::AtomicBool;
+
+pub use cuda::{NAME as CUDA, attach as attach_cuda};
 pub use device::{Device, DeviceInfo, devices};
+pub use opencl::{NAME as OPENCL, attach as attach_opencl};
 
 use crate::error::Result;
 use crate::kernel::{Kernel, Matmul};
@@ -15,9 +20,9 @@ use crate::plan::Target;
 
 /// Work on one device runs in the order that it was given, so memory can be reused without waiting.
 pub trait Backend: Send + Sync {
-    fn target(&self) -> Target;
+    fn target(&self, room: usize) -> Target;
 
-    /// The bytes of memory that the device has.
+    /// The bytes that a session may use, unless it is given another limit.
     fn capacity(&self) -> usize;
 
     /// Gives `None` if the device is full.
@@ -29,6 +34,37 @@ pub trait Backend: Send + Sync {
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()>;
 
     fn wait(&self) -> Result<()>;
+
+    /// What a host's own code needs to work on this device's buffers. The CPU has none.
+    fn interop(&self) -> Option<&dyn Interop>;
+}
+
+/// A driver's own objects, as plain words.
+pub trait Interop {
+    /// [`CUDA`] or [`OPENCL`].
+    fn family(&self) -> &'static str;
+
+    fn context(&self) -> u64;
+
+    fn queue(&self) -> u64;
+
+    /// Checks that a host's buffer can serve for this many bytes. After an error it is untouched.
+    ///
+    /// # Safety
+    /// The handle must be a live buffer of this family.
+    unsafe fn import(
+        &self,
+        handle: u64,
+        bytes: usize,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Memory>>;
+}
+
+/// Whether dropping a [`Memory`] releases it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ownership {
+    Owned,
+    Borrowed,
 }
 
 /// A block of device memory, which goes back to the driver when dropped.
@@ -45,12 +81,14 @@ pub trait Memory: Send + Sync {
 /// A compiled kernel.
 pub trait Program: Send + Sync {
     /// The arguments must be those that the planner gave with the kernel: its indices are not
-    /// checked. `cost` is the rough number of instructions over all items.
+    /// checked. `cost` is the rough number of instructions over all items. A device that can, gives
+    /// up once `stop` is set.
     fn launch(
         &self,
         buffers: &[&dyn Memory],
         parameters: &[u64],
         items: usize,
         cost: usize,
+        stop: &AtomicBool,
     ) -> Result<()>;
 }

@@ -3,19 +3,17 @@
 mod repl;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+
 use std::process::{self, ExitCode};
 
 use arrhai::Session;
 use arrhai::rhai::{self, Dynamic};
+use bytesize::ByteSize;
 use clap::Parser;
 
 const SCRIPT_ERROR: u8 = 1;
 const USAGE_ERROR: u8 = 2;
 const INTERRUPTED: u8 = 130;
-
-/// Room for deep recursion in scripts. Only what is used of it takes memory.
-const STACK_BYTES: usize = 512 << 20;
 
 /// NumPy-style array scripting on the GPU.
 ///
@@ -38,6 +36,14 @@ struct Options {
     /// List the devices, and why any back end is unavailable
     #[arg(long)]
     devices: bool,
+
+    /// The most memory that arrays may take on each device, such as 2GiB or 500MB
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+
+    /// At exit, print to standard error what each variable holds, and each device's totals
+    #[arg(long)]
+    mem_stats: bool,
 }
 
 /// An exit status, and what to say on standard error.
@@ -54,12 +60,7 @@ impl Failure {
 }
 
 fn main() -> ExitCode {
-    let options = Options::parse();
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(options));
-    let outcome = worker.map_err(Failure::script).and_then(|worker| {
-        worker.join().unwrap_or_else(|_| Err(Failure::script("an internal error stopped arrhai")))
-    });
-    outcome.map_or_else(
+    run(Options::parse()).map_or_else(
         |Failure(status, message)| {
             complain(&message);
             status.into()
@@ -73,32 +74,41 @@ fn run(options: Options) -> Result<(), Failure> {
         say(&arrhai::device_table());
         return Ok(());
     }
-    let mut session = Session::new(&options.device).map_err(Failure::usage)?;
-    session.allow_files();
-    session.engine_mut().on_print(say).on_debug(|text, _, _| say(text));
-    let mut words = options.script.into_iter();
-    let file = words.next().map(PathBuf::from);
-    session.set("args", words.map(Dynamic::from).collect::<rhai::Array>());
+    let limit = options.memory_limit.map(|limit| limit.0 as usize);
+    let builder = Session::builder().device(&options.device).memory_limit(limit).trusted();
+    let mut session = builder.build().map_err(Failure::usage)?;
+    session.on_print(say);
+    let (file, arguments) = options.script.split_first().unzip();
+    let arguments: rhai::Array =
+        arguments.unwrap_or_default().iter().map(|word| word.into()).collect();
+    session.set("args", arguments).map_err(Failure::script)?;
 
-    if file.is_none() && options.code.is_none() && io::stdin().is_terminal() {
-        return repl::run(session).map_err(Failure::script);
-    }
-    ctrlc::set_handler(|| process::exit(INTERRUPTED.into())).map_err(Failure::script)?;
-    let outcome = match (file, options.code) {
-        (Some(file), _) => {
-            let text = std::fs::read_to_string(&file);
-            let text =
-                text.map_err(|cause| Failure::usage(format!("{}: {cause}", file.display())))?;
-            session.run(&file.to_string_lossy(), &text).map(drop)
-        }
-        (_, Some(code)) => session.run("<code>", &code).and_then(|value| echo(&mut session, value)),
-        (None, None) => {
-            let text = io::read_to_string(io::stdin());
-            let text = text.map_err(|cause| Failure::usage(format!("standard input: {cause}")))?;
-            session.run("<stdin>", &text).map(drop)
-        }
+    let outcome = if file.is_none() && options.code.is_none() && io::stdin().is_terminal() {
+        repl::run(&mut session).map_err(Failure::script)
+    } else {
+        run_script(&mut session, &options)
     };
-    outcome.map_err(Failure::script)
+    if options.mem_stats {
+        let report = session.memory_report().map_err(Failure::script)?;
+        let _ = writeln!(io::stderr(), "{report}");
+    }
+    outcome
+}
+
+fn run_script(session: &mut Session, options: &Options) -> Result<(), Failure> {
+    ctrlc::set_handler(|| process::exit(INTERRUPTED.into())).map_err(Failure::script)?;
+    let (name, text) = match (options.script.first(), &options.code) {
+        (Some(file), _) => (file.as_str(), std::fs::read_to_string(file)),
+        (_, Some(code)) => ("<code>", Ok(code.clone())),
+        (None, None) => ("<stdin>", io::read_to_string(io::stdin())),
+    };
+    let text = text.map_err(|cause| Failure::usage(format!("{name}: {cause}")))?;
+    let script = session.compile(name, &text).map_err(Failure::script)?;
+    let value =
+        if options.mem_stats { session.run_and_keep(&script) } else { session.run(&script) };
+    value
+        .and_then(|value| if options.code.is_some() { echo(session, value) } else { Ok(()) })
+        .map_err(Failure::script)
 }
 
 /// Prints a value, if there is one.

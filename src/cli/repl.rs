@@ -2,29 +2,40 @@
 
 use std::error::Error;
 
-use arrhai::Session;
+use arrhai::{ErrorKind, ScriptError, Session};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use crate::{complain, echo, say};
 
 const HELP: &str = "\
-:mem      the arrays that variables hold, and each device's totals
+:mem      who holds which memory, and each device's totals
 :devices  the devices of this machine
 :help     this list
 :quit     leave; so does Ctrl-D";
 
-pub fn run(mut session: Session) -> Result<(), Box<dyn Error>> {
+/// Rhai counts lines in 16 bits, so the numbers start again after this.
+const LAST_LINE: usize = 60_000;
+
+pub fn run(session: &mut Session) -> Result<(), Box<dyn Error>> {
     let interrupter = session.interrupter();
     ctrlc::set_handler(move || interrupter.interrupt())?;
     let mut editor = DefaultEditor::new()?;
     let version = env!("CARGO_PKG_VERSION");
-    say(&format!("arrhai {version} on {}. :help lists the commands.", session.device()));
+    say(&format!(
+        "arrhai {version} on {}. :help lists the commands.",
+        session.workspace().device()
+    ));
 
     // The lines so far of a statement that is not yet complete.
     let mut entry = String::new();
+    // Lines are numbered through the session, so that reports and errors can point at them.
+    let mut lines_before = 0;
     loop {
-        let line = match editor.readline(if entry.is_empty() { ">> " } else { ".. " }) {
+        let number = lines_before + 1 + entry.matches('\n').count();
+        let line = match editor
+            .readline(&format!("{number}{} ", if entry.is_empty() { '>' } else { '.' }))
+        {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {
                 entry.clear();
@@ -45,15 +56,23 @@ pub fn run(mut session: Session) -> Result<(), Box<dyn Error>> {
             command if command.starts_with(':') => {
                 complain(&format!("unknown command {command}; try :help"))
             }
-            _ => match session.eval(&entry).and_then(|value| echo(&mut session, value)) {
-                Err(error) if error.is_incomplete() && !gives_up => {
+            "" => {}
+            _ => match evaluate(session, lines_before, &entry) {
+                Err(error) if matches!(error.kind(), ErrorKind::Incomplete) && !gives_up => {
                     entry.push('\n');
                     continue;
                 }
-                Err(error) => complain(&error.to_string()),
-                Ok(()) => {}
+                outcome => {
+                    outcome.unwrap_or_else(|error| complain(&error.to_string()));
+                    lines_before = (lines_before + 1 + entry.matches('\n').count()) % LAST_LINE;
+                }
             },
         }
         editor.add_history_entry(std::mem::take(&mut entry).trim_end())?;
     }
+}
+
+fn evaluate(session: &mut Session, lines_before: usize, entry: &str) -> Result<(), ScriptError> {
+    let script = session.compile("<repl>", &("\n".repeat(lines_before) + entry))?;
+    session.run_and_keep(&script).and_then(|value| echo(session, value))
 }

@@ -1,20 +1,36 @@
 //! Arrays, numbers and tables as text.
 
 mod grid;
+mod memory;
 mod number;
 pub mod tables;
 
+use std::fmt;
+
+pub use memory::memory_report;
 pub use number::format_number;
 
 use crate::array::Array;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::op::{HostArray, Shape, Window};
 use grid::EDGE;
 
 /// NumPy's grid. Only the elements that it shows are computed and downloaded.
 pub fn show(array: &Array) -> Result<String> {
+    array.handle().node().check()?;
     let shown = if grid::is_elided(array.shape()) { corners(array)? } else { array.download()? };
     Ok(grid::grid(&shown, array.shape()))
+}
+
+/// What stands for an array that cannot be read, where no error can be given.
+pub fn unreadable(error: &Error) -> String {
+    format!("<unreadable array: {error}>")
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&show(self).unwrap_or_else(|error| unreadable(&error)))
+    }
 }
 
 /// The first and last few elements along each long axis, as one view: that axis becomes two, one

@@ -12,7 +12,7 @@ use crate::runtime::Runtime;
 
 pub fn load(runtime: &Arc<Runtime>, path: &Path) -> Result<Array> {
     check_format(path)?;
-    let stored = npy::read(path, runtime.memory_stats().limit_bytes)?;
+    let stored = npy::read(path, runtime.pool.limit)?;
     let array = Array::upload(runtime, &stored.array)?;
     Ok(if stored.transposed { array.reversed_axes() } else { array })
 }

@@ -14,15 +14,31 @@ pub enum Kind {
     Float,
 }
 
-/// A Rust type that an array can hold.
-pub trait Element: bytemuck::NoUninit + bytemuck::CheckedBitPattern {
+/// A Rust type that an array can hold: `bool`, the integers up to 64 bits, `f32` and `f64`.
+///
+/// ```
+/// use arrhai::{DType, Element};
+/// assert_eq!(f32::DTYPE, DType::F32);
+/// # Ok::<(), None>(())
+/// ```
+pub trait Element: sealed::Plain {
     /// The dtype of an array of these.
     const DTYPE: DType;
 }
 
+mod sealed {
+    /// No other crate can claim a dtype for a type of another size.
+    pub trait Plain: bytemuck::NoUninit + bytemuck::CheckedBitPattern<Bits: bytemuck::Pod> {}
+}
+
 macro_rules! dtypes {
     ($($variant:ident $rust:ident $numpy:literal $kind:ident;)+) => {
-        /// The type of an array's elements.
+        /// The type of an array's elements. It parses from arrhai's names and NumPy's.
+        ///
+        /// ```
+        /// assert_eq!("float32".parse::<arrhai::DType>()?, arrhai::DType::F32);
+        /// # Ok::<(), arrhai::Error>(())
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum DType {
@@ -31,14 +47,29 @@ macro_rules! dtypes {
 
         impl DType {
             /// Every dtype, each before those that it promotes to.
+            ///
+            /// ```
+            /// assert_eq!(arrhai::DType::ALL[0], arrhai::DType::Bool);
+            /// # Ok::<(), None>(())
+            /// ```
             pub const ALL: &[DType] = &[$(DType::$variant),+];
 
             /// The name that scripts use, such as `f32`.
+            ///
+            /// ```
+            /// assert_eq!(arrhai::DType::U8.name(), "u8");
+            /// # Ok::<(), None>(())
+            /// ```
             pub fn name(self) -> &'static str {
                 match self { $(DType::$variant => stringify!($rust),)+ }
             }
 
             /// The bytes in one element.
+            ///
+            /// ```
+            /// assert_eq!(arrhai::DType::F64.size(), 8);
+            /// # Ok::<(), None>(())
+            /// ```
             pub fn size(self) -> usize {
                 match self { $(DType::$variant => size_of::<$rust>(),)+ }
             }
@@ -52,7 +83,8 @@ macro_rules! dtypes {
             }
         }
 
-        $(impl Element for $rust {
+        $(impl sealed::Plain for $rust {}
+        impl Element for $rust {
             const DTYPE: DType = DType::$variant;
         })+
     };

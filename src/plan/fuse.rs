@@ -97,7 +97,7 @@ impl Fuser<'_> {
             let sites = nest.sites_of(node);
             evaluations += sites.iter().map(|&site| nest.runs(nest.level(site))).sum::<f64>();
         }
-        if entry.node.is_view() || entry.node.bytes() > self.target.room {
+        if entry.node.is_view() || entry.node.bytes() > self.target.room / 2 {
             return false;
         }
 

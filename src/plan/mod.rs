@@ -95,7 +95,8 @@ pub struct Target {
     /// The fewest iterations that are worth a lane of their own.
     pub least_trip: usize,
     pub argument_bytes: usize,
-    /// No value above this many bytes is stored by choice.
+    /// No value above this many bytes is stored to keep a recipe short, and none above half as many
+    /// to save computing it again.
     pub room: usize,
 }
 

@@ -1,15 +1,17 @@
 //! Runs a plan, one kernel at a time: compile, allocate, launch, then turn its nodes into buffers.
 //! A failure at any point leaves a valid graph.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::SmallVec;
 
-use super::node::{Input, Node};
+use super::journal::NEVER_STOP;
+use super::node::{Input, Node, push_weak};
 use super::{Runtime, count};
-use crate::backend::{Memory, Program};
-use crate::error::Result;
+use crate::backend::{Device, Memory, Program};
+use crate::error::{Error, Result, fail};
 use crate::memory::Buffer;
 use crate::plan::{Launch, MOST_RECOMPUTED, Output, Parameter, Plan, Step, Work};
 
@@ -45,7 +47,13 @@ impl Prepared {
 }
 
 impl Runtime {
-    pub(super) fn execute(&self, prepared: &Prepared, snapshot: Vec<Input>) -> Result<()> {
+    pub(super) fn execute(
+        &self,
+        device: &Device,
+        prepared: &Prepared,
+        snapshot: Vec<Input>,
+        stored: &mut Vec<Weak<Node>>,
+    ) -> Result<()> {
         let Prepared { plan, programs, last_use } = prepared;
         for &slot in &plan.recomputed {
             if let Input::Node(node) = &snapshot[slot] {
@@ -62,12 +70,26 @@ impl Runtime {
         let mut slots: Vec<Slot> = snapshot.into_iter().zip(last_use).map(slot).collect();
         slots.resize_with(plan.slots, Slot::default);
 
+        let stop = self.journal.stop_flag();
         for (at, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
-            for (output, buffer) in step.outputs.iter().zip(self.run(step, program, &slots)?) {
+            if stop.load(Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            self.check_work(&step.work)?;
+            let is_in_place = step.outputs.iter().any(|output| output.overwrites.is_some());
+            let buffers = self.run(
+                device,
+                step,
+                program,
+                &slots,
+                if is_in_place { &NEVER_STOP } else { stop },
+            )?;
+            for (output, buffer) in step.outputs.iter().zip(buffers) {
                 let slot = &mut slots[output.slot];
                 if let Some(node) = &slot.node {
                     node.store(buffer.clone());
                     self.settle(node);
+                    push_weak(stored, node);
                 }
                 slot.buffer = Some(buffer);
             }
@@ -78,35 +100,55 @@ impl Runtime {
         Ok(())
     }
 
+    fn check_work(&self, work: &Work) -> Result<()> {
+        let steps = match work {
+            Work::Kernel(launch) => launch.cost,
+            Work::Matmul(product) => {
+                (product.batch * product.m * product.n).saturating_mul(product.k)
+            }
+        };
+        if steps > self.most_work {
+            let most = self.most_work;
+            fail!(Limit, "a kernel of about {steps} steps is past the host's limit of {most}");
+        }
+        Ok(())
+    }
+
     /// Returns the outputs' buffers.
     fn run(
         &self,
+        device: &Device,
         step: &Step,
         program: &OnceLock<Arc<dyn Program>>,
         slots: &[Slot],
+        stop: &AtomicBool,
     ) -> Result<SmallVec<[Arc<Buffer>; 4]>> {
         let stored = |slot: usize| slots[slot].buffer.as_ref().expect("a step follows its inputs");
         let output = |output: &Output| match output.overwrites {
             Some(base) => Ok(stored(base).clone()),
-            None => self.pool.allocate(output.bytes).map(Arc::new),
+            None => {
+                let label = slots[output.slot].node.as_deref().map(Node::label);
+                self.pool.allocate(output.bytes, label).map(Arc::new)
+            }
         };
         let outputs: SmallVec<_> = step.outputs.iter().map(output).collect::<Result<_>>()?;
         let buffers = outputs.iter().chain(step.inputs.iter().map(|&slot| stored(slot)));
         let buffers: SmallVec<[&dyn Memory; 8]> = buffers.map(|buffer| buffer.memory()).collect();
 
         match &step.work {
-            Work::Matmul(product) => self.device.backend.matmul(product, &buffers)?,
+            Work::Matmul(product) => device.backend.matmul(product, &buffers)?,
             Work::Kernel(launch) => {
                 let value = |parameter: &Parameter| match *parameter {
                     Parameter::Known(bits) => bits,
                     Parameter::Scalar(slot) => slots[slot].bits,
                 };
                 let values: SmallVec<[u64; 32]> = launch.parameters.iter().map(value).collect();
-                self.program(launch, program)?.launch(
+                self.program(device, launch, program)?.launch(
                     &buffers,
                     &values,
                     launch.items,
                     launch.cost,
+                    stop,
                 )?;
             }
         }
@@ -117,13 +159,14 @@ impl Runtime {
 
     fn program<'a>(
         &self,
+        device: &Device,
         launch: &Launch,
         known: &'a OnceLock<Arc<dyn Program>>,
     ) -> Result<&'a Arc<dyn Program>> {
         if let Some(program) = known.get() {
             return Ok(program);
         }
-        let (program, compiled) = self.device.program(&launch.kernel)?;
+        let (program, compiled) = device.program(&launch.kernel)?;
         count(&self.journal.compiles, compiled.into());
         Ok(known.get_or_init(|| program))
     }

@@ -1,19 +1,21 @@
 //! The counted reference through which an array holds its node.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 
 use smallvec::smallvec;
 
-use super::node::{Input, Node};
+use super::node::{Content, Fate, Input, Node};
 use super::{Runtime, count};
-use crate::error::{Result, fail};
-use crate::op::{Elementwise, HostArray, Layout, Operation, Shape, View};
+use crate::error::Result;
+use crate::op::{DType, Operation, Shape, View};
 
 /// A node is *live* while it has a handle. References from other nodes do not count.
 pub struct Handle {
     pub(super) node: Arc<Node>,
     pub(super) runtime: Arc<Runtime>,
+    /// Whether the host holds it, and not a script.
+    pub(super) is_kept: bool,
 }
 
 /// A handle that was let go, but can be taken back while pending work still reads its node.
@@ -23,7 +25,7 @@ impl Released {
     pub fn reclaim(self) -> Option<Handle> {
         let node = self.0.upgrade()?;
         node.handles.fetch_add(1, Relaxed);
-        Some(Handle { node, runtime: self.1 })
+        Some(Handle { node, runtime: self.1, is_kept: false })
     }
 }
 
@@ -53,8 +55,19 @@ impl Handle {
             (Some((View::Reshape, input)), View::Reshape) => (View::Reshape, input),
             (_, view) => (view, self.node.clone()),
         };
-        let inputs = smallvec![Input::Node(input)];
-        self.runtime.record(Operation::View(view), self.node.dtype, shape, inputs)
+        self.record(Operation::View(view), self.node.dtype, shape, input)
+    }
+
+    /// Records an operation with this value as its only input.
+    pub fn derive(&self, operation: Operation, dtype: DType, shape: Shape) -> Handle {
+        self.record(operation, dtype, shape, self.node.clone())
+    }
+
+    /// What the host derives is kept before the runtime knows of it, so a session that ends on
+    /// another thread cannot empty it.
+    fn record(&self, operation: Operation, dtype: DType, shape: Shape, input: Arc<Node>) -> Handle {
+        let pending = self.runtime.pending(operation, dtype, shape, smallvec![Input::Node(input)]);
+        self.runtime.enlist(pending.kept(self.is_kept))
     }
 
     pub fn is_same_view(&self, other: &Handle) -> bool {
@@ -63,42 +76,45 @@ impl Handle {
             && views.is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1.ptr_eq(&theirs.1))
     }
 
-    /// Tells apart buffers, for a value that is stored or a view of what is.
-    pub fn storage_id(&self) -> Option<usize> {
-        self.node.location().map(|(buffer, _)| Arc::as_ptr(&buffer) as usize)
+    /// Copies the elements to the host, in row-major order. Contiguous ones need no kernel.
+    pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
+        if let Some((buffer, layout)) = self.locate_where(|_, layout| layout.is_row_major())? {
+            buffer.memory().download(layout.offset * self.node.dtype.size(), bytes)?;
+            count(&self.runtime.journal.bytes_downloaded, bytes.len());
+        }
+        Ok(())
     }
 
-    /// Reads contiguous elements as they lie, with no kernel.
-    pub fn download(&self) -> Result<HostArray> {
-        let Node { dtype, ref shape, .. } = *self.node;
-        let mut host = HostArray { dtype, shape: shape.clone(), bytes: Vec::new() };
-        if self.node.size() == 0 {
-            return Ok(host);
+    /// A handle of the same shape whose every use is an error that names the script's line.
+    pub fn freed(&self, runtime: &Arc<Runtime>) -> Handle {
+        let freed = runtime.hold(self.node.dtype, self.node.shape.clone(), Content::Empty);
+        freed.node.empty(Fate::Freed { line: freed.node.line });
+        freed
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.is_kept
+    }
+
+    /// This handle as the host's, whose value outlasts the session, or as a script's.
+    pub fn kept(mut self, is_kept: bool) -> Handle {
+        match (std::mem::replace(&mut self.is_kept, is_kept), is_kept) {
+            (false, true) => {
+                self.node.kept.fetch_add(1, SeqCst);
+                self.runtime.kept.fetch_add(1, SeqCst);
+            }
+            (true, false) => self.runtime.unkeep(&self.node),
+            _ => {}
         }
-        self.runtime.compute(&[self])?;
-        let contiguous = |(_, layout): &(_, Layout)| layout.is_row_major();
-        let Some((buffer, layout)) = self.node.location().filter(contiguous) else {
-            let copy = Operation::Map(Elementwise::Cast);
-            return self
-                .runtime
-                .record(copy, dtype, host.shape, smallvec![self.input()])
-                .download();
-        };
-        let bytes = self.node.bytes();
-        let Ok(zeroed) = bytemuck::try_zeroed_vec(bytes) else {
-            fail!(Argument, "the host has no room for the {bytes} bytes of this array");
-        };
-        host.bytes = zeroed;
-        buffer.memory().download(layout.offset * dtype.size(), &mut host.bytes)?;
-        count(&self.runtime.journal.bytes_downloaded, bytes);
-        Ok(host)
+        self
     }
 }
 
 impl Clone for Handle {
     fn clone(&self) -> Handle {
         self.node.handles.fetch_add(1, Relaxed);
-        Handle { node: self.node.clone(), runtime: self.runtime.clone() }
+        Handle { node: self.node.clone(), runtime: self.runtime.clone(), is_kept: false }
+            .kept(self.is_kept)
     }
 }
 
@@ -106,6 +122,9 @@ impl Drop for Handle {
     fn drop(&mut self) {
         if self.node.handles.fetch_sub(1, Relaxed) == 1 {
             self.runtime.settle(&self.node);
+        }
+        if self.is_kept {
+            self.runtime.unkeep(&self.node);
         }
     }
 }

@@ -1,15 +1,19 @@
 //! Records operations as a graph, and decides when they run. The planner decides how.
 
+mod ending;
 mod execute;
+mod flush;
 mod handle;
+mod journal;
 mod node;
 mod pace;
+mod sharing;
 mod snapshot;
 mod workspace;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Weak};
 
 use lru::LruCache;
@@ -17,47 +21,38 @@ use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 pub use handle::Handle;
-pub use node::{Input, Inputs};
+pub use journal::Journal;
+pub use node::{Fate, Input, Inputs};
 pub use pace::Site;
-pub use workspace::Workspace;
+pub use workspace::{Quota, Workspace};
 
-use crate::backend::Device;
-use crate::error::Result;
-use crate::memory::{MemoryStats, Pool};
+use crate::backend::{Device, Memory, Ownership};
+use crate::error::{Error, Result};
+use crate::memory::{Buffer, Label, MemoryStats, Pool};
 use crate::op::{DType, Operation, Shape, shape};
-use crate::plan::{self, Demand};
+use crate::plan;
 use execute::Prepared;
+use journal::count;
 use node::{Content, Node, push_weak};
-use pace::{MOST_PENDING, Pace};
-use snapshot::Snapshot;
+use pace::Pace;
 
 const CACHED_PLANS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 /// An upload flushes first if buffers of this many bytes have lost their names since the last flush.
 const MOST_ORPHANED_BYTES: usize = 64 << 20;
 
-/// What a session's runtimes share: the script's place, and the counters of `kernel_stats`.
-#[derive(Default)]
-pub struct Journal {
-    pub line: AtomicU32,
-    pub launches: AtomicUsize,
-    pub compiles: AtomicUsize,
-    pub bytes_uploaded: AtomicUsize,
-    pub bytes_downloaded: AtomicUsize,
-}
-
-fn count(counter: &AtomicUsize, more: usize) {
-    counter.fetch_add(more, Relaxed);
-}
-
 /// One session's work on one device.
 pub struct Runtime {
-    pub device: Arc<Device>,
+    pub pool: Arc<Pool>,
     pub journal: Arc<Journal>,
-    pool: Arc<Pool>,
+    /// The most steps that one launch may take.
+    most_work: usize,
     state: Mutex<State>,
     /// Stored nodes that have lost their names but not their readers. A drop takes only this lock.
     orphans: Mutex<Vec<Weak<Node>>>,
+    /// The handles that the host keeps.
+    kept: AtomicUsize,
+    has_ended: AtomicBool,
 }
 
 struct State {
@@ -67,6 +62,7 @@ struct State {
     listed: usize,
     /// What was still pending after a flush.
     older: Vec<Weak<Node>>,
+    stored: Vec<Weak<Node>>,
     pace: Pace,
     plans: LruCache<Vec<plan::Node>, Prepared, FxBuildHasher>,
 }
@@ -83,11 +79,28 @@ impl State {
 }
 
 impl Runtime {
-    fn new(device: Arc<Device>, journal: Arc<Journal>) -> Arc<Runtime> {
-        let plans = LruCache::with_hasher(CACHED_PLANS, FxBuildHasher);
-        let state = State { fresh: vec![], listed: 0, older: vec![], pace: Pace::default(), plans };
-        let (pool, state) = (Pool::new(device.clone()), Mutex::new(state));
-        Arc::new(Runtime { device, journal, pool, state, orphans: Mutex::default() })
+    fn new(device: Arc<Device>, journal: Arc<Journal>, quota: Quota) -> Arc<Runtime> {
+        let state = State {
+            fresh: Vec::new(),
+            listed: 0,
+            older: Vec::new(),
+            stored: Vec::new(),
+            pace: Pace::default(),
+            plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
+        };
+        Arc::new(Runtime {
+            pool: Pool::new(device, quota.memory),
+            journal,
+            most_work: quota.work.unwrap_or(usize::MAX),
+            state: Mutex::new(state),
+            orphans: Mutex::default(),
+            kept: AtomicUsize::new(0),
+            has_ended: AtomicBool::new(false),
+        })
+    }
+
+    pub fn device_name(&self) -> &str {
+        &self.pool.device_name
     }
 
     /// Adds a pending value to the graph. Nothing runs.
@@ -98,11 +111,28 @@ impl Runtime {
         shape: Shape,
         inputs: Inputs,
     ) -> Handle {
-        if shape::size(&shape) == 0 {
-            return self.hold(dtype, shape, Content::Empty);
+        self.enlist(self.pending(operation, dtype, shape, inputs))
+    }
+
+    fn pending(
+        self: &Arc<Self>,
+        operation: Operation,
+        dtype: DType,
+        shape: Shape,
+        inputs: Inputs,
+    ) -> Handle {
+        let is_empty = shape::size(&shape) == 0;
+        self.hold(
+            dtype,
+            shape,
+            if is_empty { Content::Empty } else { Content::Pending(operation, inputs) },
+        )
+    }
+
+    fn enlist(&self, handle: Handle) -> Handle {
+        if handle.node.size() > 0 {
+            self.state.lock().fresh.push(Arc::downgrade(&handle.node));
         }
-        let handle = self.hold(dtype, shape, Content::Pending(operation, inputs));
-        self.state.lock().fresh.push(Arc::downgrade(&handle.node));
         handle
     }
 
@@ -112,75 +142,72 @@ impl Runtime {
         }
         let orphans: Vec<_> = self.orphans.lock().iter().filter_map(Weak::upgrade).collect();
         if orphans.into_iter().map(|orphan| orphan.bytes()).sum::<usize>() > MOST_ORPHANED_BYTES {
-            self.flush(&mut self.state.lock(), &[])?;
+            self.look()?;
         }
-        let buffer = self.pool.allocate(bytes.len())?;
+        let label = self.label(dtype, &shape);
+        let buffer = self.making_room(|| self.pool.allocate(bytes.len(), Some(label.clone())))?;
         buffer.memory().upload(bytes)?;
         count(&self.journal.bytes_uploaded, bytes.len());
-        Ok(self.hold(dtype, shape, Content::Stored(Arc::new(buffer))))
+        Ok(self.stored(dtype, shape, Arc::new(buffer)))
+    }
+
+    /// Makes a value of a host's buffer. `import` gets the bytes that it must have.
+    pub fn import(
+        self: &Arc<Self>,
+        dtype: DType,
+        shape: Shape,
+        ownership: Ownership,
+        import: impl Fn(usize) -> Result<Box<dyn Memory>>,
+    ) -> Result<Handle> {
+        let (bytes, label) = (shape::size(&shape) * dtype.size(), self.label(dtype, &shape));
+        let buffer = self
+            .making_room(|| self.pool.import(bytes, label.clone(), ownership, || import(bytes)))?;
+        Ok(match bytes {
+            0 => self.hold(dtype, shape, Content::Empty),
+            _ => self.stored(dtype, shape, Arc::new(buffer)),
+        })
+    }
+
+    /// If memory is short, tries again after pending work has let go of what it can.
+    fn making_room(&self, allocate: impl Fn() -> Result<Buffer>) -> Result<Buffer> {
+        match allocate() {
+            Err(Error::OutOfMemory(_)) => self.look().and_then(|()| allocate()),
+            outcome => outcome,
+        }
+    }
+
+    fn label(&self, dtype: DType, shape: &Shape) -> Label {
+        Label { dtype, shape: shape.clone(), line: self.journal.line.load(Relaxed) }
+    }
+
+    fn stored(self: &Arc<Self>, dtype: DType, shape: Shape, buffer: Arc<Buffer>) -> Handle {
+        self.enlist_stored(self.hold(dtype, shape, Content::Stored(buffer)))
+    }
+
+    fn enlist_stored(&self, handle: Handle) -> Handle {
+        push_weak(&mut self.state.lock().stored, &handle.node);
+        handle
     }
 
     fn hold(self: &Arc<Self>, dtype: DType, shape: Shape, content: Content) -> Handle {
         let node = Node::new(dtype, shape, self.journal.line.load(Relaxed), content);
-        Handle { node, runtime: self.clone() }
+        Handle { node, runtime: self.clone(), is_kept: false }
     }
 
-    /// Called after each of a script's operations: flushes, if enough work has piled up.
-    pub fn step(&self, site: Site) -> Result<()> {
-        let state = &mut *self.state.lock();
-        if state.pace.is_due(site, state.fresh.len()) {
-            let compiles = self.journal.compiles.load(Relaxed);
-            self.flush(state, &[])?;
-            state.pace.flushed(site, self.journal.compiles.load(Relaxed) > compiles);
-        }
-        Ok(())
-    }
-
-    /// Forgets the call sites of a script that has ended.
-    pub fn forget_sites(&self) {
-        self.state.lock().pace = Pace::default();
-    }
-
-    /// Stores values, without waiting for the device. A slice of a stored value stays a slice.
-    pub fn compute(&self, values: &[&Handle]) -> Result<()> {
-        let pending = values.iter().map(|value| &value.node).filter(|node| node.is_pending());
-        let asked: Vec<_> = pending.filter(|node| node.location().is_none()).cloned().collect();
-        if asked.is_empty() { Ok(()) } else { self.flush(&mut self.state.lock(), &asked) }
-    }
-
-    /// Prepares a stored value to be updated in place, by storing all that still reads it, if that
-    /// takes less room than a copy.
-    pub fn isolate(&self, value: &Handle) -> Result<()> {
-        let node = &value.node;
-        if node.handles.load(Relaxed) > 1 || Arc::strong_count(node) == 1 || node.is_pending() {
-            return Ok(());
-        }
-        let state = &mut *self.state.lock();
-        state.list_fresh();
-        let readers = node.live_readers();
-        let bytes = readers.iter().map(|reader| reader.bytes()).fold(0, usize::saturating_add);
-        if bytes < node.bytes() { self.flush(state, &readers) } else { Ok(()) }
-    }
-
-    /// Lets go of every buffer that only pending work holds, where that costs no room.
-    pub fn look(&self) -> Result<()> {
-        let state = &mut *self.state.lock();
-        self.flush(state, &[])?;
-        while !self.orphans.lock().is_empty() {
-            self.flush(state, &[])?;
-        }
-        Ok(())
-    }
-
-    pub fn memory_stats(&self) -> MemoryStats {
-        self.pool.stats()
-    }
-
-    /// The number of operations that have been listed and are still pending.
-    pub fn pending_operations(&self) -> usize {
+    /// Looks first, so that no buffer counts which only pending work holds.
+    pub fn memory_stats(&self) -> Result<MemoryStats> {
+        self.look()?;
         let older = &mut self.state.lock().older;
         older.retain(|node| node.upgrade().is_some_and(|node| node.is_pending()));
-        older.len()
+        Ok(MemoryStats { pending_ops: older.len(), ..self.pool.stats() })
+    }
+
+    pub fn trim(&self) -> Result<()> {
+        self.look().map(|()| self.pool.trim())
+    }
+
+    pub fn reset_peak(&self) -> Result<()> {
+        self.look().map(|()| self.pool.reset_peak())
     }
 
     /// Notes what follows when a node loses its last handle, or is stored.
@@ -190,30 +217,5 @@ impl Runtime {
                 push_weak(&mut self.orphans.lock(), node);
             }
         }
-    }
-
-    /// Stores `asked`, and lets the planner consider every live value that is new, or that reads a
-    /// buffer which has lost its name.
-    fn flush(&self, state: &mut State, asked: &[Arc<Node>]) -> Result<()> {
-        let orphans = std::mem::take(&mut *self.orphans.lock());
-        let readers = orphans.iter().filter_map(Weak::upgrade).flat_map(|node| node.live_readers());
-        let fresh = state.fresh.iter().filter_map(Weak::upgrade).filter(|node| node.is_live());
-        let considered = readers.chain(fresh).map(|node| (node, Demand::Considered));
-        let wanted: Vec<_> =
-            considered.chain(asked.iter().map(|node| (node.clone(), Demand::Asked))).collect();
-
-        let outcome = wanted.chunks(2 * MOST_PENDING).try_for_each(|batch| {
-            let mut snapshot = Snapshot::with_capacity(2 * state.fresh.len());
-            for (node, demand) in batch.iter().filter(|(node, _)| node.is_pending()) {
-                snapshot.add(node, *demand);
-            }
-            let Snapshot { key, slots, .. } = snapshot;
-            let prepare = || Prepared::new(plan::plan(&key, &self.device.backend.target()));
-            self.execute(state.plans.get_or_insert_ref(&key, prepare), slots)
-        });
-        state.list_fresh();
-        state.fresh.clear();
-        state.listed = 0;
-        outcome
     }
 }

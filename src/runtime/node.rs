@@ -3,13 +3,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicUsize};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::memory::Buffer;
+use crate::error::{Result, fail};
+use crate::memory::{Buffer, Label};
 use crate::op::{DType, Layout, Operation, Shape, View, shape};
 
 /// An array's value. It never changes, but it goes from pending to stored.
@@ -19,11 +20,22 @@ pub struct Node {
     /// The line of the script that made it, or 0.
     pub line: u32,
     pub handles: AtomicUsize,
+    /// How many of those the host keeps.
+    pub kept: AtomicUsize,
     /// The elements in all live views of it.
     pub viewed: AtomicUsize,
     /// How many plans computed it without storing it.
     pub recomputed: AtomicU8,
     pub state: Mutex<State>,
+    /// Why it has been emptied.
+    pub fate: OnceLock<Fate>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fate {
+    Freed { line: u32 },
+    SessionEnded,
+    BorrowEnded,
 }
 
 pub struct State {
@@ -37,10 +49,10 @@ pub struct State {
 }
 
 pub enum Content {
-    /// In row-major order. No other node has the same buffer.
+    /// In row-major order. Nodes of other sessions, and exports, may share the buffer.
     Stored(Arc<Buffer>),
     Pending(Operation, Inputs),
-    /// There are no elements.
+    /// There are no elements, or the node has been emptied.
     Empty,
 }
 
@@ -76,7 +88,9 @@ impl Node {
             shape,
             line,
             handles: AtomicUsize::new(1),
+            kept: AtomicUsize::new(0),
             viewed: AtomicUsize::new(0),
+            fate: OnceLock::new(),
             recomputed: AtomicU8::new(0),
             state: Mutex::new(State { content, readers: Vec::new(), viewing, viewed_once: None }),
         })
@@ -88,6 +102,30 @@ impl Node {
 
     pub fn bytes(&self) -> usize {
         self.size() * self.dtype.size()
+    }
+
+    pub fn label(&self) -> Label {
+        Label { dtype: self.dtype, shape: self.shape.clone(), line: self.line }
+    }
+
+    /// Fails if this has been emptied.
+    pub fn check(&self) -> Result<()> {
+        match self.fate.get() {
+            None => Ok(()),
+            Some(Fate::Freed { line }) => fail!(Gone, "this array was freed on line {line}"),
+            Some(Fate::SessionEnded) => {
+                fail!(
+                    Gone,
+                    "this array's session has ended, and `Array::keep` was not called on it"
+                )
+            }
+            Some(Fate::BorrowEnded) => {
+                fail!(
+                    Gone,
+                    "this array needs a borrowed buffer, which could not be copied when the borrow ended"
+                )
+            }
+        }
     }
 
     pub fn is_live(&self) -> bool {
@@ -110,6 +148,11 @@ impl Node {
         }
     }
 
+    /// Whether this is stored, in a buffer that nothing but this node can see.
+    pub fn is_writable(&self) -> bool {
+        matches!(&self.state.lock().content, Content::Stored(buffer) if buffer.is_writable())
+    }
+
     pub fn as_view(&self) -> Option<(View, Arc<Node>)> {
         match &self.state.lock().content {
             Content::Pending(Operation::View(view), of) => {
@@ -126,7 +169,7 @@ impl Node {
     }
 
     /// The node behind any views, and those views with their shapes, outermost first.
-    fn views(self: &Arc<Self>) -> (Arc<Node>, SmallVec<[(View, Shape); 2]>) {
+    pub fn views(self: &Arc<Self>) -> (Arc<Node>, SmallVec<[(View, Shape); 2]>) {
         let (mut base, mut views) = (self.clone(), SmallVec::new());
         while let Some((view, input)) = base.as_view() {
             views.push((view, base.shape.clone()));
@@ -151,6 +194,29 @@ impl Node {
         state.viewed_once = origin;
         let recipe = std::mem::replace(&mut state.content, Content::Stored(buffer));
         drop((state, recipe));
+    }
+
+    /// Lets go of the buffer or the inputs, whatever handles remain.
+    pub fn empty(&self, fate: Fate) {
+        self.fate.get_or_init(|| fate);
+        self.stop_viewing();
+        let content = std::mem::replace(&mut self.state.lock().content, Content::Empty);
+        drop(content);
+    }
+
+    /// Some nodes, and all that their pending work reads.
+    pub fn recipes(roots: impl IntoIterator<Item = Arc<Node>>) -> Vec<Arc<Node>> {
+        let (mut found, mut open, mut seen) =
+            (Vec::new(), Vec::from_iter(roots), FxHashSet::default());
+        while let Some(node) = open.pop() {
+            if seen.insert(Arc::as_ptr(&node)) {
+                if let Content::Pending(_, inputs) = &node.state.lock().content {
+                    open.extend(inputs.iter().filter_map(Input::node).cloned());
+                }
+                found.push(node);
+            }
+        }
+        found
     }
 
     /// Stops counting as a view, and returns the node that this viewed.

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::node::{Content, Input, Inputs, Node};
+use crate::error::Result;
 use crate::op::{DType, Operation, Shape};
 use crate::plan::{self, Demand, Source};
 
@@ -28,16 +29,21 @@ struct Visit {
 }
 
 impl Visit {
-    fn new(node: Arc<Node>, exclusive: bool) -> Visit {
+    fn new(node: Arc<Node>, exclusive: bool) -> Result<Visit> {
+        node.check()?;
         let (source, inputs, owns_base) = match &node.state.lock().content {
             Content::Pending(operation, inputs) => {
                 let owns_base = matches!((operation, &inputs[..]),
                     (Operation::Update(_), [Input::Node(base), _]) if Arc::strong_count(base) == 1);
                 (Source::Pending(operation.clone()), inputs.clone(), owns_base)
             }
-            _ => (Source::Stored { exclusive }, Inputs::new(), false),
+            content => {
+                let exclusive =
+                    exclusive && matches!(content, Content::Stored(buffer) if buffer.is_writable());
+                (Source::Stored { exclusive }, Inputs::new(), false)
+            }
         };
-        Visit { node, source, inputs, placed: smallvec![], owns_base }
+        Ok(Visit { node, source, inputs, placed: smallvec![], owns_base })
     }
 }
 
@@ -47,13 +53,15 @@ impl Snapshot {
         Snapshot { key: Vec::with_capacity(nodes), slots: Vec::with_capacity(nodes), places }
     }
 
-    pub fn add(&mut self, root: &Arc<Node>, demand: Demand) {
-        let place = self.places.get(&Arc::as_ptr(root)).copied().unwrap_or_else(|| self.walk(root));
+    pub fn add(&mut self, root: &Arc<Node>, demand: Demand) -> Result<()> {
+        let place =
+            self.places.get(&Arc::as_ptr(root)).copied().map_or_else(|| self.walk(root), Ok)?;
         self.key[place as usize].demand = demand;
+        Ok(())
     }
 
-    fn walk(&mut self, root: &Arc<Node>) -> u32 {
-        let mut open = vec![Visit::new(root.clone(), false)];
+    fn walk(&mut self, root: &Arc<Node>) -> Result<u32> {
+        let mut open = vec![Visit::new(root.clone(), false)?];
         let mut place = 0;
         while let Some(visit) = open.last_mut() {
             place = match visit.inputs.get(visit.placed.len()) {
@@ -62,7 +70,7 @@ impl Snapshot {
                     Some(&place) => place,
                     None => {
                         let next =
-                            Visit::new(input.clone(), visit.owns_base && visit.placed.is_empty());
+                            Visit::new(input.clone(), visit.owns_base && visit.placed.is_empty())?;
                         open.push(next);
                         continue;
                     }
@@ -73,7 +81,7 @@ impl Snapshot {
                 reader.placed.push(place);
             }
         }
-        place
+        Ok(place)
     }
 
     fn place_node(&mut self, Visit { node, source, placed, .. }: Visit) -> u32 {

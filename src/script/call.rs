@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use rhai::{Dynamic, Map};
+use rhai::{Dynamic, Engine, Map};
 use smallvec::{SmallVec, smallvec};
 
+use super::Host;
 use super::convert::{self, Numeric};
-use super::package::{Arguments, Host};
+use super::registry::Arguments;
 use crate::array::Array;
 use crate::error::{Error, Result, fail};
 use crate::op::shape::MAX_AXES;
@@ -104,6 +105,7 @@ impl Signature {
 /// A native function's arguments, by the names of its parameters.
 pub struct Call<'a> {
     pub host: &'a Host,
+    pub engine: &'a Engine,
     pub signature: &'a Signature,
     pub values: Bound,
 }

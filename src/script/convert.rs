@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use rhai::Dynamic;
+use rhai::{Dynamic, Engine};
 use smallvec::{SmallVec, smallvec};
 
-use super::limits::LONGEST_LIST;
 use crate::array::{Array, Operand};
 use crate::error::{Error, Result, fail};
 use crate::op::{DType, Scalar, Shape, shape};
 use crate::runtime::Runtime;
+
+/// The most values in a list, or bytes in a blob or string, that one call makes.
+pub const LONGEST_LIST: usize = 1 << 27;
 
 /// The constant `newaxis`, or `None`. As an argument, it means that none was given.
 #[derive(Clone, Copy)]
@@ -269,7 +271,7 @@ pub fn from_count(count: usize) -> Dynamic {
 }
 
 /// Nested lists of plain numbers.
-pub fn to_list(array: &Array) -> Result<Dynamic> {
+pub fn to_list(array: &Array, engine: &Engine) -> Result<Dynamic> {
     fn build(shape: &[usize], numbers: &mut dyn Iterator<Item = Scalar>) -> Result<Dynamic> {
         let Some((&length, inner)) = shape.split_first() else {
             return numbers.next().map_or(Ok(Dynamic::UNIT), from_number);
@@ -283,6 +285,11 @@ pub fn to_list(array: &Array) -> Result<Dynamic> {
     let values: usize = array.shape().iter().take_while(|&&extent| extent > 0).product();
     if values > LONGEST_LIST {
         fail!(Shape, "{:?} is too large for a list: the limit is 2^27 values", array.shape());
+    }
+    if let most @ 1.. = engine.max_array_size()
+        && values > most
+    {
+        fail!(Limit, "{:?} is past the host's limit of {most} items in a list", array.shape());
     }
     build(array.shape(), &mut array.download()?.scalars())
 }

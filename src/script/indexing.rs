@@ -1,16 +1,19 @@
 //! `a[...]`, to read and to assign, and `for row in a`.
 
-use std::any::TypeId;
 use std::ops::{Range, RangeInclusive};
 
-use rhai::{Dynamic, EvalAltResult, INT, Position};
+use rhai::{Dynamic, INT};
 use smallvec::{SmallVec, smallvec};
 
-use super::convert::{self, NewAxis, Numeric};
-use super::package::{ANY, ARRAY, Invocation, Package, Receiver, check_writable, receiver, thrown};
+use super::Host;
+use super::convert::{self, NewAxis, Numeric, Output};
+use super::host::Invocation;
 use super::properties::PROPERTIES;
+use super::registry::{ANY, ARRAY, Receiver, Registry, check_writable, receiver};
+use super::thrown::thrown;
 use crate::array::{Array, Selector};
 use crate::error::{Error, Result, fail};
+use crate::op::shape::MAX_AXES;
 use crate::runtime::Site;
 
 /// What stands between the brackets, in the order written.
@@ -24,10 +27,20 @@ pub enum Piece {
     Comma,
 }
 
-/// How the dialect passes on `...`.
+/// The constant `Ellipsis`, and how the dialect passes on `...`.
 pub const ELLIPSIS: &str = "...";
 
 impl Subscript {
+    /// `start:stop:step`, each of which may be absent.
+    pub fn slice(bounds: [Option<INT>; 3]) -> Subscript {
+        let piece = |bound: INT| Piece::Value(bound.into());
+        Subscript::joined(bounds.map(|bound| Vec::from_iter(bound.map(piece))), Piece::Colon)
+    }
+
+    fn joined(parts: impl IntoIterator<Item = Vec<Piece>>, separator: Piece) -> Subscript {
+        Subscript(Vec::from_iter(parts).join(&separator))
+    }
+
     /// A Rhai range is a slice.
     pub fn of(value: Dynamic) -> Subscript {
         let slice = |start: INT, stop: Option<INT>| {
@@ -53,6 +66,7 @@ fn selectors(index: Dynamic) -> Result<SmallVec<[Selector; 4]>> {
     }
     let Subscript(pieces) = Subscript::of(index);
     let whole = match &pieces[..] {
+        [] => return Ok(smallvec![]),
         [whole @ .., Piece::Comma] => whole,
         whole => whole,
     };
@@ -115,29 +129,41 @@ fn assign(call: &Invocation, variable: &mut Dynamic, index: Dynamic, value: Dyna
     array.assign(&selectors, numeric.operand())
 }
 
-pub fn register(package: &mut Package) {
-    package.module.set_custom_type::<Subscript>("slice");
-    package.function("index$get$", "index", &[ARRAY, ANY], |_, x| {
+pub fn register(registry: &mut Registry) {
+    registry.function("index$get$", "index", &[ARRAY, ANY], |_, x| {
         Ok(receiver(x[0]).index(&selectors(x[1].take())?)?.into())
     });
-    package.raw("index$set$", &[ARRAY, ANY, ANY], Receiver::Written, |call, x| {
-        let (index, value) = (x[1].take(), x[2].take());
-        assign(call, x[0], index, value)
-            .map(|()| Dynamic::UNIT)
-            .map_err(|error| thrown("assignment", &error))
+    registry.admitting(
+        "index$set$",
+        "assignment",
+        &[ARRAY, ANY, ANY],
+        Receiver::Written,
+        |call, x| {
+            let (index, value) = (x[1].take(), x[2].take());
+            assign(call, x[0], index, value).map(Dynamic::from)
+        },
+    );
+    // One part for each axis, each `newaxis` and an ellipsis.
+    for count in 0..=MAX_AXES + 1 {
+        registry.function("at", "at", &vec![ANY; count], |_, parts| {
+            let parts = parts.iter().map(|part| Subscript::of(part.flatten_clone()).0);
+            Output::plain(Dynamic::from(Subscript::joined(parts, Piece::Comma)))
+        });
+    }
+    let host = registry.host.clone();
+    registry.module.set_iter_result(ARRAY, move |array| match rows(&host, array) {
+        Ok(rows) => Box::new(rows.map(|row| row.map_err(|error| thrown("for", error)))),
+        Err(error) => Box::new(std::iter::once(Err(thrown("for", error)))),
     });
-    package.module.set_iter_result(TypeId::of::<Array>(), |array| {
-        let array: Array = array.cast();
-        let Some(&rows) = array.shape().first() else {
-            let refusal =
-                EvalAltResult::ErrorRuntime("a 0-d array has no rows".into(), Position::NONE);
-            return Box::new(std::iter::once(Err(refusal.into())));
-        };
-        let row = move |at| {
-            let row = array.index(&[Selector::At(at as i64)])?;
-            array.runtime().step(Site::default())?;
-            convert::from_array(row)
-        };
-        Box::new((0..rows).map(move |at| row(at).map_err(|error| thrown("for", &error))))
-    });
+}
+
+fn rows(host: &Host, mut array: Dynamic) -> Result<impl Iterator<Item = Result<Dynamic>> + use<>> {
+    host.admit(&mut array)?;
+    let array: Array = array.cast();
+    let Some(&count) = array.shape().first() else { fail!(Shape, "a 0-d array has no rows") };
+    Ok((0..count).map(move |at| {
+        let row = array.index(&[Selector::At(at as i64)])?;
+        array.runtime().step(Site::default())?;
+        convert::from_array(row)
+    }))
 }

@@ -1,23 +1,22 @@
-//! Arrays in Rhai: the package of functions and operators, the numeric dialect, and the `Session`
-//! that puts them into an engine.
+//! Arrays in Rhai: the module of functions and operators, and the numeric dialect.
 
+mod access;
 mod call;
-mod convert;
-mod dialect;
-mod failure;
+pub mod contents;
+pub mod convert;
+pub mod dialect;
 mod functions;
-mod imports;
+mod host;
 mod indexing;
-mod limits;
 mod operators;
-mod package;
 mod properties;
-mod report;
-mod session;
+pub mod registry;
+pub mod stack;
 mod stdlib;
 mod text;
+pub mod thrown;
 
-pub use failure::ScriptError;
-pub use session::{Interrupter, Session};
+pub use access::Access;
+pub use host::Host;
 
-type RhaiResult<T> = Result<T, Box<rhai::EvalAltResult>>;
+pub type RhaiResult<T> = Result<T, Box<rhai::EvalAltResult>>;

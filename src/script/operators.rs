@@ -5,8 +5,9 @@ use std::any::TypeId;
 use rhai::{Dynamic, FLOAT, INT};
 use smallvec::SmallVec;
 
+use super::Host;
 use super::convert::{self, NewAxis, Numeric, Output};
-use super::package::{ANY, ARRAY, DTYPE, Host, Package, Receiver, STRING, receiver, thrown};
+use super::registry::{ANY, ARRAY, DTYPE, Receiver, Registry, STRING, receiver};
 use crate::array::{Array, Operand};
 use crate::error::{Result, fail};
 use crate::op::Elementwise::{self, *};
@@ -57,43 +58,43 @@ pub fn apply<const N: usize>(function: Elementwise, numerics: [&Numeric; N]) -> 
     Array::calculate(function, &numbers).map(Numeric::Number)
 }
 
-pub fn register(package: &mut Package) {
+pub fn register(registry: &mut Registry) {
     for (symbol, function) in ARITHMETIC.into_iter().chain(COMPARISONS) {
         for types in [[ARRAY, ANY], [ANY, ARRAY]] {
-            package.function(symbol, function.names()[0], &types, move |call, x| {
+            registry.function(symbol, function.names()[0], &types, move |call, x| {
                 elementwise(call.host, function, &mut [x[0].take(), x[1].take()])
             });
         }
     }
     for (symbol, function) in [("-", Negative), ("+", Positive), ("!", Invert)] {
-        package.function(symbol, function.names()[0], &[ARRAY], move |_, x| {
+        registry.function(symbol, function.names()[0], &[ARRAY], move |_, x| {
             Ok(receiver(x[0]).apply(function)?.into())
         });
     }
-    package.function("@", "matmul", &[ANY, ANY], |call, x| {
+    registry.function("@", "matmul", &[ANY, ANY], |call, x| {
         let runtime = convert::runtime_of(x.iter().map(|operand| &**operand));
         let runtime = runtime.unwrap_or_else(|| call.host.workspace.current());
         Ok(convert::array(x[0], None, &runtime)?
             .matmul(&convert::array(x[1], None, &runtime)?)?
             .into())
     });
-    register_assignments(package);
-    register_equalities(package);
+    register_assignments(registry);
+    register_equalities(registry);
 }
 
-fn register_assignments(package: &mut Package) {
+fn register_assignments(registry: &mut Registry) {
     let numbers = [TypeId::of::<INT>(), TypeId::of::<FLOAT>(), TypeId::of::<bool>()];
     for (symbol, function) in ARITHMETIC {
         for types in [[ARRAY, ANY]].into_iter().chain(numbers.map(|number| [number, ARRAY])) {
-            package.raw(&format!("{symbol}="), &types, Receiver::Written, move |call, x| {
-                let result = elementwise(call.host, function, &mut [x[0].clone(), x[1].take()]);
-                let result = result.and_then(|output| call.finish(output));
-                *x[0] = result.map_err(|error| thrown(function.names()[0], &error))?;
+            let (name, label) = (format!("{symbol}="), function.names()[0]);
+            registry.admitting(&name, label, &types, Receiver::Written, move |call, x| {
+                let result = elementwise(call.host, function, &mut [x[0].clone(), x[1].take()])?;
+                *x[0] = call.finish(result)?;
                 Ok(Dynamic::UNIT)
             });
         }
     }
-    package.function("+=", "+=", &[TypeId::of::<rhai::Array>(), ARRAY], |_, _| {
+    registry.function("+=", "+=", &[TypeId::of::<rhai::Array>(), ARRAY], |_, _| {
         fail!(
             Argument,
             "for a list and an array, write `list.push(a)` to append or `array(list) + a` to add"
@@ -101,19 +102,19 @@ fn register_assignments(package: &mut Package) {
     });
 }
 
-fn register_equalities(package: &mut Package) {
+fn register_equalities(registry: &mut Registry) {
     let unit = TypeId::of::<()>();
     for (symbol, if_equal) in [("==", true), ("!=", false)] {
         // `x == ()` is how a script asks whether it has a value at all.
         for types in [[ARRAY, unit], [unit, ARRAY]] {
-            package.function(symbol, symbol, &types, move |_, _| Output::plain(!if_equal));
+            registry.function(symbol, symbol, &types, move |_, _| Output::plain(!if_equal));
         }
         for types in [[DTYPE, DTYPE], [DTYPE, STRING], [STRING, DTYPE]] {
-            package.function(symbol, symbol, &types, move |_, x| {
+            registry.function(symbol, symbol, &types, move |_, x| {
                 Output::plain((convert::dtype(x[0])? == convert::dtype(x[1])?) == if_equal)
             });
         }
         let none = TypeId::of::<NewAxis>();
-        package.function(symbol, symbol, &[none, none], move |_, _| Output::plain(if_equal));
+        registry.function(symbol, symbol, &[none, none], move |_, _| Output::plain(if_equal));
     }
 }

@@ -3,7 +3,7 @@
 use rhai::Dynamic;
 
 use super::convert::{Output, from_count};
-use super::package::{ANY, ARRAY, Package, Receiver, check_writable, receiver, thrown};
+use super::registry::{ANY, ARRAY, Receiver, Registry, check_writable, receiver};
 use crate::array::Array;
 use crate::error::{Result, fail};
 use crate::op::Scalar;
@@ -25,15 +25,21 @@ pub const PROPERTIES: [(&str, Property); 10] = [
     ("imag", |a| Ok(Array::full(a.runtime(), a.shape().into(), Scalar::Int(0), a.dtype())?.into())),
 ];
 
-pub fn register(package: &mut Package) {
+pub fn register(registry: &mut Registry) {
     for (name, get) in PROPERTIES {
-        package.function(&format!("get${name}"), name, &[ARRAY], move |_, x| get(&receiver(x[0])));
+        registry.function(&format!("get${name}"), name, &[ARRAY], move |_, x| get(&receiver(x[0])));
         // Rhai writes a property back after any chain that may have changed it, as `a.T[0] = 1`
         // does. Without a setter, that change would be lost in silence.
-        package.raw(&format!("set${name}"), &[ARRAY, ANY], Receiver::Written, move |_, x| {
-            let value = x[1].take();
-            write_back(x[0], name, get, &value).map(Dynamic::from).map_err(|e| thrown(name, &e))
-        });
+        registry.admitting(
+            &format!("set${name}"),
+            name,
+            &[ARRAY, ANY],
+            Receiver::Written,
+            move |_, x| {
+                let value = x[1].take();
+                write_back(x[0], name, get, &value).map(Dynamic::from)
+            },
+        );
     }
 }
 

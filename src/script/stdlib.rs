@@ -4,12 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, FnAccess, Position, Scope};
+use rhai::{
+    AST, Caches, Dynamic, Engine, EvalAltResult, EvalContext, FnAccess, Module, Position, Scope,
+    Shared,
+};
 
 use super::RhaiResult;
 use super::call::{Bound, Signature};
 use super::convert::Output;
-use super::package::{ANY, Invocation, Package, Receiver, thrown};
+use super::host::Invocation;
+use super::registry::{ANY, Held, Receiver, Registry, constants};
+use super::thrown::{message, thrown};
 
 /// The name that Rhai gives as the source of calls inside the stdlib.
 pub const SOURCE: &str = "<stdlib>";
@@ -19,13 +24,18 @@ thread_local! {
     static STDLIB: AST = {
         let mut parser = Engine::new_raw();
         parser.set_max_expr_depths(0, 0);
-        let mut ast = parser.compile(include_str!("../../stdlib/learning.rhai")).expect("it parses");
+        // Constants are compiled in: under a namespace, their bare names would mean nothing.
+        let mut scope = Scope::new();
+        constants().for_each(|(name, value)| _ = scope.push_constant_dynamic(name, value));
+        let text = include_str!("../../stdlib/learning.rhai");
+        let mut ast = parser.compile_with_scope(&scope, text).expect("it parses");
         ast.set_source(SOURCE);
         ast
     };
 }
 
-pub fn register(package: &mut Package) {
+/// `natives` gives the finished module, which the functions call into however the host has added it.
+pub fn register(registry: &mut Registry, natives: impl Fn() -> Option<Shared<Module>> + Held) {
     let mut overloads: BTreeMap<String, Vec<Vec<String>>> = BTreeMap::new();
     STDLIB.with(|ast| {
         for function in ast.iter_functions().filter(|f| f.access == FnAccess::Public) {
@@ -37,28 +47,37 @@ pub fn register(package: &mut Package) {
         overloads.sort_by_key(Vec::len);
         let signature = Signature::new(overloads[overloads.len() - 1].clone(), overloads[0].len());
         for count in signature.counts() {
-            let signature = signature.clone();
-            package.raw(&name, &vec![ANY; count], Receiver::Read, move |call, arguments| {
+            let (signature, natives) = (signature.clone(), natives.clone());
+            registry.raw(&name, &vec![ANY; count], Receiver::Read, move |call, arguments| {
                 let name = call.context.fn_name();
-                run(call, name, signature.bind(arguments).map_err(|error| thrown(name, &error))?)
+                let arguments = signature.bind(arguments).map_err(|error| thrown(name, error))?;
+                run(call, name, natives(), arguments)
             });
         }
     }
 }
 
-fn run(call: &Invocation, name: &str, arguments: Bound) -> RhaiResult<Dynamic> {
-    let (engine, options) = (call.context.engine(), CallFnOptions::new().eval_ast(false));
-    let result: RhaiResult<Dynamic> = STDLIB.with(|ast| {
-        engine.call_fn_with_options(options, &mut Scope::new(), ast, name, arguments.into_vec())
-    });
+fn run(
+    call: &Invocation,
+    name: &str,
+    natives: Option<Shared<Module>>,
+    arguments: Bound,
+) -> RhaiResult<Dynamic> {
+    let engine = call.context.engine();
+    let (mut global, mut caches, mut scope) =
+        (engine.new_global_runtime_state(), Caches::new(), Scope::new());
+    global.lib.extend(natives.into_iter().chain([STDLIB.with(|ast| ast.shared_lib().clone())]));
+    let result: RhaiResult<Dynamic> =
+        EvalContext::new(engine, &mut global, &mut caches, &mut scope, None)
+            .call_fn(name, arguments.into_vec());
     match result {
         Ok(value) => {
             let output = value.try_cast_result().map_or_else(Output::Plain, Output::Array);
-            call.finish(output).map_err(|error| thrown(name, &error))
+            call.finish(output).map_err(|error| thrown(name, error))
         }
         Err(error) if error.unwrap_inner().is_system_exception() => Err(error),
         Err(error) => {
-            let message = format!("{name}: {}", super::failure::message(error.unwrap_inner()));
+            let message = format!("{name}: {}", message(error.unwrap_inner()));
             Err(EvalAltResult::ErrorRuntime(message.into(), Position::NONE).into())
         }
     }

@@ -6,7 +6,8 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::harness::{DEVICES, ENVIRONMENT, run, session};
+use crate::devices::ENVIRONMENT;
+use crate::harness::{DEVICES, run, session};
 
 /// The exit status, standard output and standard error.
 type Outcome = (i32, String, String);
@@ -48,6 +49,22 @@ fn mem_report_shows_the_visible_variable_of_each_name() {
 }
 
 #[test]
+fn mem_stats_prints_the_table_at_exit() {
+    let (status, output, table) =
+        arrhai(&["--mem-stats", "-e", "let weights = compute(ones(128)); 1"]);
+    assert_eq!((status, output.as_str()), (0, "1\n"));
+    assert!(table.contains("weights") && table.contains("cpu: live 1.0 KiB"), "{table}");
+}
+
+#[test]
+fn the_memory_limit_takes_sizes_as_people_write_them() {
+    for (size, bytes) in [("2GiB", "2147483648"), ("1.5 mb", "1500000"), ("64", "64")] {
+        let printed = arrhai(&["--memory-limit", size, "-e", "mem_stats().limit_bytes"]);
+        assert_eq!(printed, success(&format!("{bytes}\n")));
+    }
+}
+
+#[test]
 fn piped_input_is_a_script() {
     assert_eq!(outcome(&mut program(), "let a = ones(2);\nprint(sum(a));"), success("2.0\n"));
 }
@@ -76,6 +93,7 @@ error: index: index 5 is out of range for axis 0 of size 2
 fn a_usage_error_is_status_2() {
     for (arguments, cause) in [
         (&["--nonsense"][..], "--nonsense"),
+        (&["--memory-limit", "lots"], "--memory-limit"),
         (&["missing.rhai"], "missing.rhai"),
         (&["--device", "tpu", "-e", "1"], "unknown device"),
         (&["--device", "opencl:99", "-e", "1"], "opencl:99 is not available"),

@@ -1,6 +1,6 @@
 //! Bad input gives a message that names the cause, at the script's line, and no panic.
 
-use crate::harness::{fails, run, session, sessions, shows};
+use crate::harness::{attempt, fails, run, session, sessions, shows};
 
 #[test]
 fn each_mistake_names_its_cause() {
@@ -66,12 +66,14 @@ add: shapes [3] and [4] do not broadcast together
 2 |     a + ones(4)
   |       ^
   = called from grow.rhai:4:1";
-    assert_eq!(session("cpu").run("grow.rhai", script).unwrap_err().to_string(), expected);
+    let mut session = session("cpu");
+    let error = session.run::<()>(&session.compile("grow.rhai", script).unwrap()).unwrap_err();
+    assert_eq!(error.to_string(), expected);
 }
 
 #[test]
 fn an_error_in_the_stdlib_points_at_the_call() {
-    let error = session("cpu").run("test", "\n\nsoftmax(ones(3), 5)").unwrap_err();
+    let error = attempt(&mut session("cpu"), "\n\nsoftmax(ones(3), 5)").unwrap_err();
     assert_eq!((error.line(), error.column()), (Some(3), Some(1)), "{error}");
 }
 
@@ -107,7 +109,7 @@ fn no_call_panics() {
     const FUNCTIONS: &str = "array zeros full full_like eye arange linspace rand randn randint seed \
         where clip round astype matmul dot power floor_divide left_shift less sqrt sign sum prod amin \
         argmax any mean variance norm reshape transpose expand_dims squeeze broadcast_to flip roll \
-        stack concatenate format assert_close to softmax logsumexp outer";
+        stack concatenate format assert_close to slice every at storage shares_storage mem_stats mem_trim reset_peak softmax logsumexp outer";
     const ARGUMENTS: &str = "0;-1;2;9223372036854775807;(-9223372036854775807 - 1);nan;-inf;true;();\"s\";\
         u8;[];[0, -1];[[]];#{ axis: 1 };ones([0, 3]);ones([2, 1], bool);array(1);ones([2, 2], u64)";
 
@@ -117,7 +119,7 @@ fn no_call_panics() {
         for _ in 0..250 {
             let chosen = (0..rng.usize(1..=3)).map(|_| arguments[rng.usize(..arguments.len())]);
             let script = format!("compute({function}({}))", chosen.collect::<Vec<_>>().join(", "));
-            let message = session.run("test", &script).err().map(|error| error.to_string());
+            let message = attempt(&mut session, &script).err().map(|error| error.to_string());
             assert!(!message.unwrap_or_default().contains("internal error"), "{script}");
         }
     }

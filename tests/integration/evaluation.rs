@@ -33,8 +33,8 @@ fn costs(setup: &str, script: &str, is_acceptable: impl Fn(&Cost) -> bool) {
             driver_allocs: rise("driver_allocs"),
             peak: after["peak_bytes"].as_int().unwrap(),
         };
-        assert_eq!(answer.as_bool(), Ok(true), "wrong answer on {}", session.device());
-        assert!(is_acceptable(&cost), "on {}: {cost:?}", session.device());
+        assert_eq!(answer.as_bool(), Ok(true), "wrong answer on {}", session.workspace().device());
+        assert!(is_acceptable(&cost), "on {}: {cost:?}", session.workspace().device());
     }
 }
 

@@ -56,7 +56,10 @@ fn imports_resolve_beside_the_file_and_speak_the_dialect() {
     write("bad.rhai", "import \"lib/cut\" as cut;\ncut::tail(array(1));");
     write("cycle.rhai", "import \"cycle\" as again;");
 
-    let run = |name| session("cpu").run_file(folder.path().join(name));
+    let mut session = session("cpu");
+    let mut run = |name| {
+        session.run::<arrhai::rhai::Dynamic>(&session.compile_file(folder.path().join(name))?)
+    };
     assert_eq!(run("good.rhai").unwrap().as_int(), Ok(6));
     let error = run("bad.rhai").unwrap_err().to_string();
     assert!(error.contains("cut.rhai:3:") && error.contains("bad.rhai:2:"), "{error}");

@@ -1,59 +1,35 @@
-//! Finds the devices to test on, and runs scripts on them.
-
-use std::ffi::OsString;
-use std::io::Write;
-use std::sync::LazyLock;
+//! Runs scripts on every device, and reads their results.
 
 use arrhai::rhai::Dynamic;
-use arrhai::{Array, DType, Session};
+use arrhai::{Array, Builder, DType, ScriptError, Session, Workspace};
 
-/// Back ends or devices, separated by commas, whose absence is a failure and not a skip.
-const REQUIRED: &str = "ARRHAI_TEST_REQUIRE";
-
-/// Back ends or devices, separated by commas, to leave out.
-const SKIPPED: &str = "ARRHAI_TEST_SKIP";
-
-/// The environment before any driver was loaded. Some OpenCL loaders cut `OCL_ICD_FILENAMES` short
-/// as they read it, after which a child process would find fewer devices.
-pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
-    LazyLock::new(|| std::env::vars_os().collect());
-
-pub static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    LazyLock::force(&ENVIRONMENT);
-    let [required, skipped] =
-        [REQUIRED, SKIPPED].map(|name| std::env::var(name).unwrap_or_default());
-    let names =
-        |wanted: &str, device: &str| wanted == device || device.split(':').next() == Some(wanted);
-    let mut devices = Vec::new();
-    for device in arrhai::devices() {
-        let is_used = device.available && !skipped.split(',').any(|name| names(name, &device.name));
-        let verb = if is_used { "testing on" } else { "SKIPPING" };
-        // Straight to the stream, which the test runner does not capture.
-        let _ = writeln!(std::io::stderr(), "{verb} {}: {}", device.name, device.description);
-        devices.extend(is_used.then_some(device.name));
-    }
-    for name in required.split_terminator(',') {
-        assert!(
-            devices.iter().any(|device| names(name, device)),
-            "{REQUIRED} names {name}, which is missing"
-        );
-    }
-    devices
-});
+pub use crate::devices::DEVICES;
 
 pub fn sessions() -> impl Iterator<Item = Session> {
     DEVICES.iter().map(|device| session(device))
 }
 
+pub fn builder(device: &str) -> Builder {
+    Session::builder().device(device).trusted()
+}
+
 pub fn session(device: &str) -> Session {
-    let mut session = Session::new(device).unwrap();
-    session.allow_files();
-    session
+    builder(device).build().unwrap()
+}
+
+/// Runs a script, whose definitions go when it ends.
+pub fn attempt(session: &mut Session, script: &str) -> Result<Dynamic, ScriptError> {
+    session.run(&session.compile("test", script)?)
 }
 
 #[track_caller]
 pub fn run(session: &mut Session, script: &str) -> Dynamic {
-    session.run("test", script).unwrap_or_else(|error| panic!("on {}: {error}", session.device()))
+    attempt(session, script)
+        .unwrap_or_else(|error| panic!("on {}: {error}", session.workspace().device()))
+}
+
+pub fn live_bytes(workspace: &Workspace) -> usize {
+    workspace.memory_stats().unwrap().live_bytes
 }
 
 /// The script's value prints as `expected`.
@@ -61,7 +37,12 @@ pub fn run(session: &mut Session, script: &str) -> Dynamic {
 pub fn shows(script: &str, expected: &str) {
     for mut session in sessions() {
         let value = run(&mut session, script);
-        assert_eq!(session.show(value).unwrap(), expected, "on {}: {script}", session.device());
+        assert_eq!(
+            session.show(value).unwrap(),
+            expected,
+            "on {}: {script}",
+            session.workspace().device()
+        );
     }
 }
 
@@ -69,12 +50,12 @@ pub fn shows(script: &str, expected: &str) {
 #[track_caller]
 pub fn fails(script: &str, expected: &str) {
     for mut session in sessions() {
-        let outcome = session.run("test", script);
+        let outcome = attempt(&mut session, script);
         let is_expected = outcome.as_ref().is_err_and(|error| error.message().contains(expected));
         assert!(
             is_expected,
             "on {}: {script}\ngave {outcome:?}, not {expected:?}",
-            session.device()
+            session.workspace().device()
         );
     }
 }

@@ -1,6 +1,6 @@
 //! Where the language differs from NumPy, or adds to it.
 
-use crate::harness::{DEVICES, fails, run, session, sessions, shows};
+use crate::harness::{DEVICES, attempt, fails, run, session, sessions, shows};
 
 #[test]
 fn arrays_print_as_numpys_grid() {
@@ -175,13 +175,13 @@ fn random_numbers_have_their_distributions() {
 #[test]
 fn arrays_move_between_devices_only_when_asked() {
     for mut session in sessions() {
-        let here = session.device();
+        let here = session.workspace().device();
         for there in DEVICES.iter().filter(|&there| *there != here) {
             let script =
                 format!("let b = arange(3).to({there:?}) * [1, 2, 3]; `${{b.device}} ${{b}}`");
             assert_eq!(run(&mut session, &script).to_string(), format!("{there} [0 2 6]"));
             let mixed =
-                session.run("test", &format!("ones(1) + ones(1).to({there:?})")).unwrap_err();
+                attempt(&mut session, &format!("ones(1) + ones(1).to({there:?})")).unwrap_err();
             assert!(mixed.message().contains(&format!("on {here} and one on {there}")), "{mixed}");
         }
     }

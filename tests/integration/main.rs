@@ -1,6 +1,7 @@
 //! Tests of the whole product. Each runs on every device that this machine has.
 
 mod command_line;
+mod devices;
 mod dialect;
 mod embedding;
 mod errors;
@@ -8,5 +9,9 @@ mod evaluation;
 mod files;
 mod harness;
 mod language;
+mod memory;
 mod numpy;
+mod package;
 mod random_programs;
+mod sandbox;
+mod threads;

@@ -2,7 +2,7 @@
 
 use arrhai::{DType, Session};
 
-use crate::harness::{Contents, Number, contents, sessions};
+use crate::harness::{Contents, Number, attempt, contents, sessions};
 
 const EXPECTED: &str = include_str!("../numpy/expected.txt");
 
@@ -35,7 +35,9 @@ fn check(group: &str) {
             count += 1;
             let failure = difference(&mut session, case).err();
             failures.extend(
-                failure.map(|why| format!("on {}: {}\n  {why}", session.device(), case[1])),
+                failure.map(|why| {
+                    format!("on {}: {}\n  {why}", session.workspace().device(), case[1])
+                }),
             );
         }
     }
@@ -45,7 +47,7 @@ fn check(group: &str) {
 
 fn difference(session: &mut Session, case: [&str; 6]) -> Result<(), String> {
     let [_, script, dtype, shape, tolerance, values] = case;
-    let outcome = session.run("case", script).map_err(|error| error.message().to_owned());
+    let outcome = attempt(session, script).map_err(|error| error.message().to_owned());
     let outcome = outcome.and_then(|value| contents(value).map_err(|error| error.to_string()));
     if dtype == "error" {
         let is_ours = |message: &str| {

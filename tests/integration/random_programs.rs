@@ -5,7 +5,7 @@ use arrhai::rhai::{self, Dynamic};
 use arrhai::{Array, DType, Session};
 use fastrand::Rng;
 
-use crate::harness::{Contents, DEVICES, contents, run, session};
+use crate::harness::{Contents, DEVICES, attempt, contents, run, session};
 
 /// Overrides the number of programs for each device.
 const COUNT_VARIABLE: &str = "ARRHAI_TEST_PROGRAMS";
@@ -68,8 +68,7 @@ fn all_variables() -> String {
 fn results(device: &str, program: &[String]) -> Vec<Contents> {
     let script = format!("{}\ncompute({})", program.join("\n"), all_variables());
     let mut session = session(device);
-    let values =
-        session.run("program", &script).unwrap_or_else(|error| panic!("{script}\n{error}"));
+    let values = attempt(&mut session, &script).unwrap_or_else(|error| panic!("{script}\n{error}"));
     let results = values.cast::<rhai::Array>().into_iter().map(|v| contents(v).unwrap()).collect();
     assert_eq!(run(&mut session, "mem_stats().live_bytes").as_int(), Ok(0), "leaked:\n{script}");
     results
@@ -206,7 +205,7 @@ impl Writer {
         } else {
             let expression = self.expression();
             let size =
-                self.trial.run("trial", &format!("({expression}).size")).ok()?.as_int().ok()?;
+                attempt(&mut self.trial, &format!("({expression}).size")).ok()?.as_int().ok()?;
             (1..=LARGEST as i64).contains(&size).then(|| format!("{target} = {expression};"))?
         };
         self.trial.eval::<Dynamic>(&line).is_ok().then_some(line)

@@ -7,13 +7,15 @@ mod memory;
 mod scalar;
 mod vector;
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
 use cranelift_codegen::isa::OwnedTargetIsa;
 use rayon::prelude::*;
 use smallvec::SmallVec;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use super::device::Found;
-use super::{Backend, Memory, Program};
+use super::{Backend, Interop, Memory, Program, ram};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Matmul};
 use crate::plan::Target;
@@ -28,6 +30,12 @@ const GRAIN: usize = 1 << 19;
 /// Several tasks a thread even out the threads' speeds.
 const TASKS_PER_THREAD: usize = 4;
 
+/// The most instructions in a task, if its items allow: a launch can be stopped between tasks.
+const LONGEST_TASK: usize = 1 << 26;
+
+/// The machine's spare memory is measured each time that this much has been allocated.
+const UNCHECKED_BYTES: usize = 64 << 20;
+
 pub fn find() -> Result<Vec<Found>> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     Ok(vec![Found {
@@ -37,27 +45,27 @@ pub fn find() -> Result<Vec<Found>> {
 }
 
 pub fn open(_: usize) -> Result<Box<dyn Backend>> {
-    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system =
-        System::new_with_specifics(ram).map_err(|cause| Error::Device(cause.to_string()))?;
-    let capacity = system.cgroup_limits().map_or(system.total_memory(), |c| c.total_memory);
-    Ok(Box::new(Cpu { isa: compile::host_isa()?, capacity: capacity as usize }))
+    // The rest is left to downloads, scripts' own values and other programs.
+    let capacity = ram::measure()?.total / 4 * 3;
+    Ok(Box::new(Cpu { isa: compile::host_isa()?, capacity, unchecked: AtomicUsize::new(0) }))
 }
 
 struct Cpu {
     isa: OwnedTargetIsa,
     capacity: usize,
+    /// The bytes allocated since spare memory was last measured.
+    unchecked: AtomicUsize,
 }
 
 impl Backend for Cpu {
     /// None of this depends on the number of cores, so neither do results.
-    fn target(&self) -> Target {
+    fn target(&self, room: usize) -> Target {
         Target {
             lanes: [GANG; 2],
             threads: 1 << 14,
             least_trip: 256,
             argument_bytes: usize::MAX,
-            room: self.capacity / 4,
+            room,
         }
     }
 
@@ -66,6 +74,13 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
+        // The system promises more than it has, and kills a process that then uses it.
+        if self.unchecked.fetch_add(bytes, Relaxed).saturating_add(bytes) >= UNCHECKED_BYTES {
+            self.unchecked.store(0, Relaxed);
+            if bytes.saturating_add(UNCHECKED_BYTES) > ram::measure()?.spare {
+                return Ok(None);
+            }
+        }
         Ok(memory::Allocation::new(bytes).map(|allocation| Box::new(allocation) as _))
     }
 
@@ -81,6 +96,10 @@ impl Backend for Cpu {
     fn wait(&self) -> Result<()> {
         Ok(())
     }
+
+    fn interop(&self) -> Option<&dyn Interop> {
+        None
+    }
 }
 
 impl Program for compile::Code {
@@ -90,6 +109,7 @@ impl Program for compile::Code {
         parameters: &[u64],
         items: usize,
         cost: usize,
+        stop: &AtomicBool,
     ) -> Result<()> {
         let handles = buffers.iter().map(|buffer| buffer.handle());
         let arguments: SmallVec<[u64; 32]> = handles.chain(parameters.iter().copied()).collect();
@@ -100,10 +120,14 @@ impl Program for compile::Code {
             return Ok(());
         }
         let tasks = (cost / GRAIN).min(TASKS_PER_THREAD * rayon::current_num_threads());
-        let share = items.div_ceil(tasks).next_multiple_of(GANG / self.lanes);
-        (0..items.div_ceil(share))
-            .into_par_iter()
-            .for_each(|task| run(task * share, items.min((task + 1) * share)));
-        Ok(())
+        let share =
+            items.div_ceil(tasks.max(cost / LONGEST_TASK)).next_multiple_of(GANG / self.lanes);
+        (0..items.div_ceil(share)).into_par_iter().try_for_each(|task| {
+            if stop.load(Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            run(task * share, items.min((task + 1) * share));
+            Ok(())
+        })
     }
 }

@@ -1,24 +1,53 @@
 //! Matrix products through cuBLAS, in its default mode: full precision, never TF32.
 
-use std::sync::Arc;
-
+use cudarc::cublas::result::{self, CublasError};
+use cudarc::cublas::sys;
 use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
-use cudarc::cublas::{CudaBlas, result, sys};
-use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
+use super::Stream;
 use crate::backend::Memory;
 use crate::error::{Error, Result};
 use crate::kernel::Matmul;
 use crate::op::DType;
 
-pub struct Blas(Mutex<CudaBlas>);
+pub struct Blas {
+    handle: Mutex<sys::cublasHandle_t>,
+    stream: Stream,
+}
+
+// SAFETY: a handle can be used from any thread, and the lock keeps it to one at a time.
+unsafe impl Send for Blas {}
+// SAFETY: as above.
+unsafe impl Sync for Blas {}
+
+impl From<CublasError> for Error {
+    fn from(error: CublasError) -> Error {
+        Error::Device(format!("cuBLAS failed with {:?}", error.0))
+    }
+}
+
+impl Drop for Blas {
+    fn drop(&mut self) {
+        let handle = *self.handle.get_mut();
+        // SAFETY: the handle is ours, and destroyed once.
+        let _ = self.stream.run(|_| unsafe { result::destroy_handle(handle) }.map_err(Error::from));
+    }
+}
 
 impl Blas {
-    pub fn load(stream: &Arc<CudaStream>) -> Option<Blas> {
+    pub fn load(stream: Stream) -> Option<Blas> {
         // SAFETY: this loads NVIDIA's library, whose initialisers need nothing of us.
-        let present = unsafe { sys::is_culib_present() };
-        present.then(|| CudaBlas::new(stream.clone()).ok()).flatten().map(Mutex::new).map(Blas)
+        if !unsafe { sys::is_culib_present() } {
+            return None;
+        }
+        let handle = stream.run(|_| result::create_handle().map_err(Error::from)).ok()?;
+        let blas = Blas { handle: Mutex::new(handle), stream };
+        // SAFETY: the handle and the stream are of one context.
+        stream
+            .run(|raw| unsafe { result::set_stream(handle, raw.cast()) }.map_err(Error::from))
+            .ok()?;
+        Some(blas)
     }
 
     /// Gives false for sizes past cuBLAS's 32 bits.
@@ -31,13 +60,13 @@ impl Blas {
         let address = |at: usize, offset| buffers[at].handle() + (offset * dtype.size()) as u64;
         // cuBLAS is column-major, so it is asked for the transposed product of the transposes.
         let [a_op, b_op] = [a, b].map(|o| if o.column_major { CUBLAS_OP_T } else { CUBLAS_OP_N });
-        let blas = self.0.lock();
+        let handle = self.handle.lock();
         macro_rules! gemm {
             ($function:ident) => {
                 // SAFETY: the planner made these layouts for these buffers.
                 unsafe {
                     result::$function(
-                        *blas.handle(),
+                        *handle,
                         b_op,
                         a_op,
                         n,
@@ -59,10 +88,12 @@ impl Blas {
                 }
             };
         }
-        let outcome = match dtype {
-            DType::F32 => gemm!(sgemm_strided_batched),
-            _ => gemm!(dgemm_strided_batched),
-        };
-        outcome.map(|()| true).map_err(|e| Error::Device(format!("cuBLAS failed with {:?}", e.0)))
+        self.stream.run(|_| {
+            match dtype {
+                DType::F32 => gemm!(sgemm_strided_batched)?,
+                _ => gemm!(dgemm_strided_batched)?,
+            }
+            Ok(true)
+        })
     }
 }

@@ -3,19 +3,25 @@
 
 mod blas;
 mod compile;
+mod memory;
+mod stream;
 
 use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use cudarc::driver::sys::{self, CUdevice_attribute::*};
+use cudarc::driver::{CudaContext, DriverError, result};
 use smallvec::SmallVec;
 
 use super::device::Found;
 use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Memory};
+use super::{Backend, Interop, Memory, Ownership};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Matmul;
+use memory::Allocation;
+use stream::Stream;
+
+pub const NAME: &str = "cuda";
 
 /// The bytes of arguments that every CUDA version allows a kernel.
 const ARGUMENT_BYTES: usize = 4096;
@@ -50,38 +56,36 @@ pub fn find() -> Result<Vec<Found>> {
 }
 
 pub fn open(number: usize) -> Result<Box<dyn Backend>> {
-    let context = CudaContext::new(number)?;
-    let attribute = |which| context.attribute(which).map(|value| value as usize);
+    backend(Stream::open(number)?)
+}
+
+/// Works on a host's context and stream.
+///
+/// # Safety
+/// Both must outlive the back end and its buffers. The stream may be null, for the default one.
+pub unsafe fn attach(context: u64, stream: u64) -> Result<Box<dyn Backend>> {
+    find()?;
+    // SAFETY: the caller promises the same.
+    backend(unsafe { Stream::attach(context as _, stream as _) }?)
+}
+
+fn backend(stream: Stream) -> Result<Box<dyn Backend>> {
+    let (device, capacity) = (stream.device()?, stream.run(|_| result::mem_get_info())?.1);
+    // SAFETY: the driver gave this device.
+    let attribute = |which| unsafe { result::device::get_attribute(device, which) };
     let limits = Limits {
-        capacity: result::mem_get_info()?.1,
-        group_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        threads: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
-            * attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+        capacity,
+        group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
+        threads: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize
+            * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize,
         argument_bytes: ARGUMENT_BYTES,
         has_f64: true,
     };
-    let cuda = Cuda {
-        capability: context.compute_capability()?,
-        stream: Stream(context.new_stream()?),
-        blas: OnceLock::new(),
-    };
-    Ok(Gpu::backend(cuda, limits))
-}
-
-/// The one stream that all of a device's work goes through.
-#[derive(Clone)]
-struct Stream(Arc<CudaStream>);
-
-impl Stream {
-    /// Makes the device current on this thread, as every call to the driver needs.
-    fn enter(&self) -> Result<sys::CUstream> {
-        self.0.context().bind_to_thread()?;
-        Ok(self.0.cu_stream())
-    }
-
-    fn wait(&self) -> Result<()> {
-        Ok(self.0.synchronize()?)
-    }
+    let capability = (
+        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+    );
+    Ok(Gpu::backend(Cuda { stream, capability, blas: OnceLock::new() }, limits))
 }
 
 struct Cuda {
@@ -90,12 +94,34 @@ struct Cuda {
     blas: OnceLock<Option<blas::Blas>>,
 }
 
+impl Interop for Cuda {
+    fn family(&self) -> &'static str {
+        NAME
+    }
+
+    fn context(&self) -> u64 {
+        self.stream.context as u64
+    }
+
+    fn queue(&self) -> u64 {
+        self.stream.stream as u64
+    }
+
+    unsafe fn import(
+        &self,
+        handle: u64,
+        bytes: usize,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller promises the same.
+        Ok(Box::new(unsafe { Allocation::import(self.stream, handle, bytes, ownership) }?))
+    }
+}
+
 impl Driver for Cuda {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
-        self.stream.enter()?;
-        // SAFETY: the context is current, and the memory is written before it is read.
-        match unsafe { result::malloc_sync(bytes) } {
-            Ok(address) => Ok(Some(Box::new(Allocation { address, stream: self.stream.clone() }))),
+        match Allocation::new(self.stream, bytes) {
+            Ok(allocation) => Ok(Some(Box::new(allocation))),
             Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -103,18 +129,16 @@ impl Driver for Cuda {
 
     fn build(&self, source: &str) -> Result<Box<dyn Function>> {
         let image = compile::cubin(source, self.capability)?;
-        self.stream.enter()?;
-        // SAFETY: the context is current, and the image is one that NVRTC made.
-        unsafe {
+        // SAFETY: the image is one that NVRTC made.
+        self.stream.run(|_| unsafe {
             let module = result::module::load_data(image.as_ptr().cast())?;
             let function = result::module::get_function(module, ENTRY.into())?;
-            Ok(Box::new(Module { module, function, stream: self.stream.clone() }))
-        }
+            Ok(Box::new(Module { module, function, stream: self.stream }) as _)
+        })
     }
 
     fn library_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<bool> {
-        self.stream.enter()?;
-        match self.blas.get_or_init(|| blas::Blas::load(&self.stream.0)) {
+        match self.blas.get_or_init(|| blas::Blas::load(self.stream)) {
             Some(blas) => blas.multiply(product, buffers),
             None => Ok(false),
         }
@@ -122,39 +146,6 @@ impl Driver for Cuda {
 
     fn wait(&self) -> Result<()> {
         self.stream.wait()
-    }
-}
-
-struct Allocation {
-    address: sys::CUdeviceptr,
-    stream: Stream,
-}
-
-impl Memory for Allocation {
-    fn handle(&self) -> u64 {
-        self.address
-    }
-
-    fn upload(&self, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the driver checks the range, and has staged pageable memory when it returns.
-        Ok(unsafe { result::memcpy_htod_async(self.address, bytes, self.stream.enter()?) }?)
-    }
-
-    fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let from = self.address + offset as u64;
-        // SAFETY: the driver checks the range, and `bytes` stays borrowed until the copy ends.
-        unsafe { result::memcpy_dtoh_async(bytes, from, self.stream.enter()?) }?;
-        self.stream.wait()
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // These fail only if the context is lost, and the memory with it.
-        if self.stream.wait().is_ok() {
-            // SAFETY: no work uses the memory, and it is freed once.
-            let _ = unsafe { result::free_sync(self.address) };
-        }
     }
 }
 
@@ -177,9 +168,11 @@ impl Function for Module {
         let mut pointers: SmallVec<[*mut c_void; 32]> =
             arguments.iter().map(|argument| (&raw const argument.bits).cast_mut().cast()).collect();
         let (grid, block) = ((groups as u32, 1, 1), (group_size as u32, 1, 1));
-        let stream = self.stream.enter()?;
+
         // SAFETY: the arguments are those that the kernel declares; the driver only reads them.
-        Ok(unsafe { result::launch_kernel(self.function, grid, block, 0, stream, &mut pointers) }?)
+        Ok(self.stream.run(|stream| unsafe {
+            result::launch_kernel(self.function, grid, block, 0, stream, &mut pointers)
+        })?)
     }
 }
 
@@ -187,7 +180,7 @@ impl Drop for Module {
     fn drop(&mut self) {
         if self.stream.wait().is_ok() {
             // SAFETY: no launch of it is under way, and it is unloaded once.
-            let _ = unsafe { result::module::unload(self.module) };
+            let _ = self.stream.run(|_| unsafe { result::module::unload(self.module) });
         }
     }
 }

@@ -5,11 +5,12 @@ mod source;
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::hash::BuildHasher;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Backend, Memory, Program};
+use super::{Backend, Interop, Memory, Program};
 use crate::error::{Error, Result, fail};
 use crate::kernel::{Kernel, Matmul, Type};
 use crate::op::DType;
@@ -23,7 +24,7 @@ const DUMP_VARIABLE: &str = "ARRHAI_DUMP_KERNELS";
 
 const PREFERRED_GROUP: usize = 256;
 
-pub trait Driver: Send + Sync {
+pub trait Driver: Interop + Send + Sync {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>>;
 
     /// Compiles source that is written against the preludes of `kernels/`.
@@ -66,7 +67,6 @@ struct Generated {
     function: Box<dyn Function>,
     group_size: usize,
     lanes: usize,
-
     sizes: Vec<usize>,
 }
 
@@ -120,10 +120,10 @@ fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
 }
 
 impl Backend for Gpu {
-    fn target(&self) -> Target {
-        let Limits { capacity, group_size, threads, argument_bytes, .. } = self.limits;
+    fn target(&self, room: usize) -> Target {
+        let Limits { group_size, threads, argument_bytes, .. } = self.limits;
         let lanes = [group_size.min(8), group_size];
-        Target { lanes, threads, least_trip: 8, argument_bytes, room: capacity / 4 }
+        Target { lanes, threads, least_trip: 8, argument_bytes, room }
     }
 
     fn capacity(&self) -> usize {
@@ -152,6 +152,10 @@ impl Backend for Gpu {
     fn wait(&self) -> Result<()> {
         self.driver.wait()
     }
+
+    fn interop(&self) -> Option<&dyn Interop> {
+        Some(&*self.driver)
+    }
 }
 
 impl Program for Generated {
@@ -161,6 +165,7 @@ impl Program for Generated {
         values: &[u64],
         items: usize,
         _: usize,
+        _: &AtomicBool,
     ) -> Result<()> {
         let values = [items as u64].into_iter().chain(values.iter().copied());
         let values = values.zip(&self.sizes).map(|(bits, &size)| Argument { bits, size });

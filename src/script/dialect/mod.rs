@@ -2,6 +2,7 @@
 //! user a wrong answer.
 
 mod containers;
+mod memory;
 mod numbers;
 mod slices;
 mod tokens;
@@ -14,10 +15,26 @@ pub use tokens::compile;
 /// That of `*`.
 const MATMUL_PRECEDENCE: u8 = 180;
 
-pub fn install(engine: &mut Engine) {
+/// Turns on the numeric dialect, which a [`Session`](crate::Session) always has, in an engine that
+/// has the [`Package`](crate::Package). It changes what some scripts mean: the manual lists how.
+///
+/// In an index, `::` is part of a slice unless it follows an imported module or one of
+/// `namespaces`, so name every static module that the engine has. This takes over the engine's
+/// `on_parse_token`.
+///
+/// ```
+/// let mut engine = arrhai::rhai::Engine::new();
+/// arrhai::Package::new("auto")?.register_into_engine_as(&mut engine, "np");
+/// arrhai::enable_dialect(&mut engine, &["np"]);
+/// let a: arrhai::Array = engine.eval("np::eye(4)[1:3, np::newaxis, ::2]")?;
+/// assert_eq!(a.shape(), [2, 1, 2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn enable_dialect(engine: &mut Engine, namespaces: &[&str]) {
     engine.register_custom_operator("@", MATMUL_PRECEDENCE).expect("Rhai reserves `@`");
     numbers::install(engine);
     containers::install(engine);
     slices::install(engine);
-    tokens::install(engine);
+    memory::install(engine);
+    tokens::install(engine, namespaces);
 }

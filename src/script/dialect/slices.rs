@@ -8,7 +8,7 @@ use rhai::{Dynamic, Engine, FLOAT, INT, Token};
 
 use crate::script::convert::NewAxis;
 use crate::script::indexing::{Piece, Subscript};
-use crate::script::package::ANY;
+use crate::script::registry::ANY;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Separator {

@@ -3,11 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rhai::{
-    AST, Engine, LexError, ParseError, ParseErrorType, Position, Token, TokenizeState,
-    TokenizerControl,
-};
+use rhai::{AST, Engine, LexError, ParseError, ParseErrorType, Position, Token, TokenizerControl};
 
+use super::memory::FREE;
 use super::slices::Separator;
 use super::traps::{Refusal, Traps};
 use crate::script::indexing::ELLIPSIS;
@@ -26,7 +24,7 @@ struct Reader {
     bracket: Bracket,
     outer: Vec<Bracket>,
     previous: Previous,
-    /// Names given by `import … as`, before which `::` is a path and not a slice.
+    /// The host's namespaces and those of `import … as`, after which `::` is a path and not a slice.
     modules: Vec<String>,
     refusal: Option<Refusal>,
 }
@@ -44,21 +42,34 @@ enum Previous {
     /// The start of an index, or one of its separators.
     Separator,
     As,
+    /// What makes the next name a property, a part of a path or a new function.
+    Qualifier,
     #[default]
     Other,
 }
 
-pub fn install(engine: &mut Engine) {
+pub fn install(engine: &mut Engine, namespaces: &[&str]) {
+    let modules: Vec<_> = namespaces.iter().chain(&["global"]).map(ToString::to_string).collect();
     #[expect(deprecated, reason = "Rhai marks its volatile interfaces so")]
-    engine.on_parse_token(|token, position, state| {
-        READER.with_borrow_mut(|reader| reader.map(token, position, state))
+    engine.on_parse_token(move |token, position, state| {
+        READER.with_borrow_mut(|reader| {
+            let parse = &state.tokenizer_control;
+            if !reader.parse.as_ref().is_some_and(|known| Rc::ptr_eq(known, parse)) {
+                *reader = Reader {
+                    parse: Some(parse.clone()),
+                    modules: modules.clone(),
+                    ..Reader::default()
+                };
+            }
+            reader.map(token, position)
+        })
     });
 }
 
 /// Compiles with the two things that a mapper alone lacks: a look ahead, and the end of the text.
 pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
     READER.take();
-    LINES.set(if text.contains(':') { text.lines().map(Into::into).collect() } else { Vec::new() });
+    LINES.set(text.lines().map(Into::into).collect());
     let compiled = engine.compile(text);
     LINES.take();
     let mut reader = READER.take();
@@ -75,14 +86,17 @@ pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
     }
 }
 
-/// The first character, but for spaces, after a token. `None` if the text is not at hand.
-fn next_character(token: &Token, position: Position) -> Option<char> {
+/// The first character, but for spaces, after a token's text. `None` if the script is not at hand.
+fn next_character(token: &str, position: Position) -> Option<char> {
     LINES.with_borrow(|lines| {
         let (line, column) = (position.line()?, position.position()?);
         let rest = lines.iter().skip(line - 1).flat_map(|line| line.chars());
-        rest.skip(column - 1 + token.literal_syntax().len())
-            .find(|character| !character.is_whitespace())
+        rest.skip(column - 1 + token.len()).find(|character| !character.is_whitespace())
     })
+}
+
+fn is_at_hand() -> bool {
+    LINES.with_borrow(|lines| !lines.is_empty())
 }
 
 /// The operator for a separator that follows an operand.
@@ -97,10 +111,7 @@ fn infix(separator: Separator, next: Option<char>) -> Token {
 }
 
 impl Reader {
-    fn map(&mut self, token: Token, position: Position, state: &TokenizeState) -> Token {
-        if !self.parse.as_ref().is_some_and(|parse| Rc::ptr_eq(parse, &state.tokenizer_control)) {
-            *self = Reader { parse: Some(state.tokenizer_control.clone()), ..Reader::default() };
-        }
+    fn map(&mut self, token: Token, position: Position) -> Token {
         if matches!(token, Token::Comment(_)) {
             return token;
         }
@@ -108,9 +119,19 @@ impl Reader {
         let after_operand = matches!(self.previous, Previous::Operand | Previous::Module);
         let token = match (separator, token) {
             (Some(separator), _) if self.previous == Previous::Separator => separator.prefix(),
-            (Some(separator), token) => infix(separator, next_character(&token, position)),
+            (Some(separator), token) => {
+                infix(separator, next_character(token.literal_syntax(), position))
+            }
             (_, Token::Reserved(dots)) if self.bracket.is_index && dots.as_str() == ELLIPSIS => {
                 Token::StringConstant(dots)
+            }
+            (_, Token::Identifier(name))
+                if name.as_str() == "free"
+                    && self.previous != Previous::Qualifier
+                    && next_character(&name, position)
+                        .map_or(!is_at_hand(), |next| next == '(') =>
+            {
+                Token::Custom(Box::new(FREE.into()))
             }
             (_, token) => token,
         };
@@ -160,12 +181,12 @@ impl Reader {
             }
             ExclusiveRange if self.bracket.is_index => Previous::Separator,
             As => Previous::As,
+            Period | Elvis | DoubleColon | Fn => Previous::Qualifier,
             Identifier(name) => {
                 if self.previous == Previous::As {
                     self.modules.push(name.to_string());
                 }
-                let is_module =
-                    name.as_str() == "global" || self.modules.iter().any(|m| m == name.as_str());
+                let is_module = self.modules.iter().any(|m| m == name.as_str());
                 if is_module { Previous::Module } else { Previous::Operand }
             }
             Reserved(word) if word.as_str() == "this" => Previous::Operand,

@@ -6,7 +6,7 @@ use crate::op::Elementwise;
 use crate::script::call::Call;
 use crate::script::convert::{self, Numeric, Output, dtype, integer};
 use crate::script::operators::{apply, elementwise};
-use crate::script::package::Package;
+use crate::script::registry::Registry;
 
 pub const FUNCTIONS: &[Function] = &[
     ("where(condition, x, y)", |call| {
@@ -33,11 +33,11 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 /// Declares every named row of the table of elementwise functions.
-pub fn register(package: &mut Package) {
+pub fn register(registry: &mut Registry) {
     for &function in Elementwise::ALL {
         for name in function.names() {
             let parameters = if function.arity() == 1 { "x" } else { "x1, x2" };
-            declare(package, name, parameters, move |call| {
+            declare(registry, name, parameters, move |call| {
                 elementwise(call.host, function, &mut call.values)
             });
         }

@@ -1,23 +1,29 @@
 //! The native functions, each declared once.
 
 mod create;
+#[cfg(feature = "files")]
+mod files;
 mod maths;
+pub mod memory;
 mod reduce;
 mod shapes;
 mod system;
 
 use super::call::{Call, Signature};
 use super::convert::Output;
-use super::package::{ANY, Package};
+use super::registry::{ANY, Held, Registry};
 use crate::error::Result;
 
 /// A [`Signature`] with its name, and what it does.
 type Function = (&'static str, fn(&Call) -> Result<Output>);
 
-pub fn register(package: &mut Package) {
+pub fn register(registry: &mut Registry) {
     let groups = [
         create::FUNCTIONS,
+        #[cfg(feature = "files")]
+        files::FUNCTIONS,
         maths::FUNCTIONS,
+        memory::FUNCTIONS,
         reduce::FUNCTIONS,
         shapes::FUNCTIONS,
         system::FUNCTIONS,
@@ -26,28 +32,34 @@ pub fn register(package: &mut Package) {
         let (names, parameters) =
             declaration.trim_end_matches(')').split_once('(').expect("a signature");
         for name in names.split('|') {
-            declare(package, name, parameters, move |call| run(call));
+            declare(registry, name, parameters, move |call| run(call));
         }
     }
-    maths::register(package);
-    reduce::register(package);
-    system::register(package);
+    maths::register(registry);
+    memory::register(registry);
+    reduce::register(registry);
+    system::register(registry);
 }
 
 /// Every parameter takes any type, so Rhai's own functions of the same name, whose types are exact,
 /// keep their meaning.
 fn declare(
-    package: &mut Package,
+    registry: &mut Registry,
     name: &'static str,
     parameters: &str,
-    run: impl Fn(&mut Call) -> Result<Output> + Copy + Send + Sync + 'static,
+    run: impl Fn(&mut Call) -> Result<Output> + Copy + Held,
 ) {
     let signature = std::sync::Arc::new(Signature::parse(parameters));
     for count in signature.counts() {
         let signature = signature.clone();
-        package.function(name, name, &vec![ANY; count], move |invocation, arguments| {
+        registry.function(name, name, &vec![ANY; count], move |invocation, arguments| {
             let values = signature.bind(arguments)?;
-            run(&mut Call { host: invocation.host, signature: &signature, values })
+            run(&mut Call {
+                host: invocation.host,
+                engine: invocation.context.engine(),
+                signature: &signature,
+                values,
+            })
         });
     }
 }

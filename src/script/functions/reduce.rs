@@ -10,7 +10,7 @@ use crate::error::{Result, fail};
 use crate::op::{Elementwise, Reducer};
 use crate::script::call::Call;
 use crate::script::convert::{self, Output, dtype, integer, integers, number};
-use crate::script::package::{ARRAY, Package};
+use crate::script::registry::{ARRAY, Registry};
 
 pub const FUNCTIONS: &[Function] = &[
     ("sum(a, axis?, dtype?, *, keepdims?)", |call| accumulate(call, Reducer::Sum)),
@@ -35,7 +35,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 /// `max(a, 0)` is an axis in NumPy and a bound in Rhai, so it is refused.
-pub fn register(package: &mut Package) {
+pub fn register(registry: &mut Registry) {
     let list = TypeId::of::<rhai::Array>();
     for name in ["min", "max"] {
         let refuse = move || {
@@ -46,10 +46,8 @@ pub fn register(package: &mut Package) {
             )
         };
         let others = [ARRAY, list, TypeId::of::<rhai::INT>(), TypeId::of::<rhai::FLOAT>()];
-        for types in
-            others.into_iter().flat_map(|other| [[ARRAY, other], [list, other], [other, ARRAY]])
-        {
-            package.function(name, name, &types, move |_, _| refuse());
+        for types in others.into_iter().flat_map(|other| [[ARRAY, other], [other, ARRAY]]) {
+            registry.function(name, name, &types, move |_, _| refuse());
         }
     }
 }

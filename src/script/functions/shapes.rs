@@ -4,7 +4,8 @@ use super::Function;
 use crate::array::{Array, Selector};
 use crate::error::{Result, fail};
 use crate::script::call::Call;
-use crate::script::convert::{self, integer, integers, shape};
+use crate::script::convert::{self, Output, integer, integers, shape};
+use crate::script::indexing::Subscript;
 
 pub const FUNCTIONS: &[Function] = &[
     ("reshape(a, shape...)", |call| {
@@ -33,6 +34,14 @@ pub const FUNCTIONS: &[Function] = &[
         let (shifts, axes) = (call.get("shift", integers)?, call.optional("axis", integers)?);
         Ok(call.array("a")?.roll(&shifts, axes.as_deref())?.into())
     }),
+    ("slice(start, stop?, step?)", |call| {
+        let [start, stop, step] =
+            ["start", "stop", "step"].map(|name| call.optional(name, integer));
+        // As in Python, a lone bound is the stop.
+        let is_lone = call.value("stop").is_unit() && call.value("step").is_unit();
+        slice(if is_lone { [None, start?, None] } else { [start?, stop?, step?] })
+    }),
+    ("every(step?)", |call| slice([None, None, call.optional("step", integer)?])),
     ("stack(arrays, axis?)", |call| {
         Ok(Array::stack(&pieces(call)?, call.optional("axis", integer)?.unwrap_or(0))?.into())
     }),
@@ -48,6 +57,10 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(Array::concatenate(&pieces, call.optional("axis", integer)?.unwrap_or(0))?.into())
     }),
 ];
+
+fn slice(bounds: [Option<i64>; 3]) -> Result<Output> {
+    Output::plain(rhai::Dynamic::from(Subscript::slice(bounds)))
+}
 
 /// The most rows of one array that can be joined.
 const MOST_ROWS: usize = 1 << 20;

@@ -1,28 +1,28 @@
-//! Reading results, checking them, files, devices and counters.
+//! Reading results, checking them, devices and counters.
 
 use std::any::TypeId;
-use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rhai::{Dynamic, INT, Map};
+use rhai::{Dynamic, INT};
 
 use super::Function;
+use super::memory::counters;
 use crate::array::Array;
 use crate::error::{Result, fail};
 use crate::op::{Elementwise, Reducer, Scalar, shape};
 use crate::script::call::Call;
+use crate::script::contents::change_arrays;
 use crate::script::convert::{self, Numeric, Output, flag, from_count, number, text};
-
-use crate::script::package::{ARRAY, Package, Receiver, receiver, thrown};
-use crate::script::report::arrays_in;
-use crate::{backend, display, io};
+use crate::script::registry::{ARRAY, Receiver, Registry, receiver};
+use crate::script::thrown::thrown;
+use crate::{backend, display};
 
 pub const FUNCTIONS: &[Function] = &[
     ("item(a)", |call| match convert::plain_number(call.value("a")) {
         Some(number) => Numeric::Number(number).output(),
         None => Numeric::Number(call.array("a")?.item()?).output(),
     }),
-    ("to_list(a)", |call| Output::plain(convert::to_list(&call.array("a")?)?)),
+    ("to_list(a)", |call| Output::plain(convert::to_list(&call.array("a")?, call.engine)?)),
     ("format(x, spec?)", |call| {
         let spec = call.optional("spec", text)?.unwrap_or_default();
         Output::plain(display::format_number(call.get("x", number)?, &spec)?)
@@ -34,19 +34,21 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     ("assert_close(actual, desired, rtol?, atol?, equal_nan?)", assert_close),
     ("compute(value)", |call| {
-        let arrays = arrays_in("", call.value("value"));
-        Array::compute(arrays.iter().map(|(_, array)| array).collect())?;
-        Output::plain(call.value("value").clone())
+        let (mut value, mut arrays) = (call.value("value").clone(), Vec::new());
+        change_arrays(&mut value, &mut |array| {
+            arrays.push(array.clone());
+            Ok(())
+        })?;
+        Array::compute(arrays.iter().collect())?;
+        Output::plain(value)
     }),
-    ("load(path)", |call| Ok(io::load(&call.host.workspace.current(), &path(call)?)?.into())),
-    ("save(path, a)", |call| Output::plain(io::save(&call.array("a")?, &path(call)?)?)),
     ("devices()", |_| {
         let available = backend::devices().into_iter().filter(|device| device.available);
         Output::plain(available.map(|device| Dynamic::from(device.name)).collect::<rhai::Array>())
     }),
     ("device(a?)", |call| match call.optional("a", |_| call.array("a"))? {
         Some(array) => Output::plain(array.device()),
-        None => Output::plain(call.host.workspace.current().device.name.as_str()),
+        None => Output::plain(call.host.workspace.current().device_name()),
     }),
     ("set_device(name)", |call| {
         Output::plain(call.host.workspace.set_current(&call.get("name", text)?)?)
@@ -65,26 +67,25 @@ pub const FUNCTIONS: &[Function] = &[
             ("bytes_downloaded", journal.bytes_downloaded.load(Relaxed)),
         ])
     }),
-    ("mem_stats(device?)", mem_stats),
 ];
 
 /// Rhai's own functions, extended to arrays.
-pub fn register(package: &mut Package) {
-    package.function("len", "len", &[ARRAY], |_, x| match receiver(x[0]).shape() {
+pub fn register(registry: &mut Registry) {
+    registry.function("len", "len", &[ARRAY], |_, x| match receiver(x[0]).shape() {
         [rows, ..] => Output::plain(from_count(*rows)),
         [] => fail!(Shape, "a 0-d array has no length"),
     });
-    register_ranges(package);
-    package
+    register_ranges(registry);
+    registry
         .function("to_float", "to_float", &[ARRAY], |_, x| Output::plain(number(x[0])?.as_f64()));
-    package.function("to_int", "to_int", &[ARRAY], |_, x| match number(x[0])? {
+    registry.function("to_int", "to_int", &[ARRAY], |_, x| match number(x[0])? {
         Scalar::Float(float) if !float.is_finite() => fail!(Argument, "{float} is not an integer"),
         number => Numeric::Number(Scalar::Int(number.as_i128())).output(),
     });
 }
 
 /// A 0-d array is a bound or a step of a range.
-fn register_ranges(package: &mut Package) {
+fn register_ranges(registry: &mut Registry) {
     let kinds = [ARRAY, TypeId::of::<INT>(), TypeId::of::<()>()];
     let pairs = kinds.into_iter().flat_map(|a| kinds.map(|b| vec![a, b]));
     let triples = pairs.clone().flat_map(|pair| kinds.map(|c| [&pair[..], &[c]].concat()));
@@ -92,45 +93,15 @@ fn register_ranges(package: &mut Package) {
     for (name, types) in
         calls.chain(triples.map(|types| ("range", types))).filter(|call| call.1.contains(&ARRAY))
     {
-        package.raw(name, &types, Receiver::Read, move |call, x| {
+        registry.raw(name, &types, Receiver::Read, move |call, x| {
             let plain = |value: &&mut Dynamic| match value.is::<Array>() {
                 true => convert::integer(value).map(Dynamic::from),
                 false => Ok(Dynamic::clone(value)),
             };
             let plain: Result<Vec<_>> = x.iter().map(plain).collect();
-            call.context.call_native_fn(name, plain.map_err(|error| thrown("range", &error))?)
+            call.context.call_native_fn(name, plain.map_err(|error| thrown("range", error))?)
         });
     }
-}
-
-fn path(call: &Call) -> Result<PathBuf> {
-    call.host.check_file_access()?;
-    Ok(call.get("path", text)?.into())
-}
-
-fn counters<const N: usize>(counters: [(&str, usize); N]) -> Result<Output> {
-    Output::plain(Map::from(counters.map(|(name, count)| (name.into(), from_count(count)))))
-}
-
-fn mem_stats(call: &Call) -> Result<Output> {
-    let workspace = &call.host.workspace;
-    let runtime = match call.optional("device", text)? {
-        Some(name) => workspace.runtime(&name)?,
-        None => workspace.current(),
-    };
-    runtime.look()?;
-    let stats = runtime.memory_stats();
-    counters([
-        ("live_bytes", stats.live_bytes),
-        ("live_buffers", stats.live_buffers),
-        ("cached_bytes", stats.cached_bytes),
-        ("peak_bytes", stats.peak_bytes),
-        ("limit_bytes", stats.limit_bytes),
-        ("driver_allocs", stats.driver_allocs),
-        ("driver_frees", stats.driver_frees),
-        ("pool_hits", stats.pool_hits),
-        ("pending_ops", runtime.pending_operations()),
-    ])
 }
 
 /// NumPy's `assert_allclose`, with its defaults.

@@ -1,27 +1,36 @@
 //! Any OpenCL 1.2 device. The loader is opened at run time.
 
+mod memory;
+
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
 
-use opencl3::command_queue::CommandQueue;
-use opencl3::context::Context;
+use opencl3::command_queue::{
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue, retain_command_queue,
+};
+use opencl3::context::{Context, context::retain_context};
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
 };
 use opencl3::error_codes::{self as codes, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel, set_kernel_arg};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+
 use opencl3::program::Program;
-use opencl3::types::CL_BLOCKING;
+use opencl3::types::{cl_command_queue, cl_context};
 use parking_lot::Mutex;
 
 use super::device::Found;
 use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Memory};
+use super::{Backend, Interop, Memory, Ownership};
 use crate::error::{Error, Result, fail};
 
-const PRELUDE: &str = include_str!("../../kernels/opencl.h");
+use memory::Allocation;
+
+pub const NAME: &str = "opencl";
+
+const PRELUDE: &str = include_str!("../../../kernels/opencl.h");
 
 /// The queue holds at most twice this many launches.
 const BATCH: usize = 256;
@@ -64,6 +73,38 @@ pub fn find() -> Result<Vec<Found>> {
 pub fn open(number: usize) -> Result<Box<dyn Backend>> {
     let device = all_devices()?[number];
     let context = Context::from_device(&device)?;
+    let queue = CommandQueue::create_default(&context, 0)?;
+    backend(device, context, queue)
+}
+
+/// Works on a host's context and queue, which it retains.
+///
+/// # Safety
+/// Both must be live, or null.
+pub unsafe fn attach(context: u64, queue: u64) -> Result<Box<dyn Backend>> {
+    let (context, queue) = (context as cl_context, queue as cl_command_queue);
+    if queue.is_null() {
+        fail!(Argument, "the queue is null");
+    }
+    let lent = ManuallyDrop::new(CommandQueue::new(queue, 1));
+    if lent.context()? != context {
+        fail!(Argument, "the queue belongs to another context");
+    }
+    if lent.properties()? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+        fail!(Argument, "the queue runs commands out of order");
+    }
+    let device = Device::new(lent.device()?);
+    // SAFETY: both are live. Each wrapper releases the reference that is taken for it.
+    let (context, queue) = unsafe {
+        retain_context(context).map_err(ClError)?;
+        let context = Context::new(context, &[device.id()]);
+        retain_command_queue(queue).map_err(ClError)?;
+        (context, CommandQueue::new(queue, 1))
+    };
+    backend(device, context, queue)
+}
+
+fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<dyn Backend>> {
     let limits = Limits {
         capacity: device.global_mem_size()? as usize,
         group_size: device.max_work_group_size()?.min(device.max_work_item_sizes()?[0]),
@@ -75,14 +116,12 @@ pub fn open(number: usize) -> Result<Box<dyn Backend>> {
     if device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
-    let queue = CommandQueue::create_default(&context, 0)?;
-    let queue = Arc::new(Queue { queue, backlog: Mutex::default() });
+    let queue = Arc::new(Queue { backlog: Mutex::default(), queue, context });
     let largest = device.max_mem_alloc_size()? as usize;
-    Ok(Gpu::backend(OpenCl { context, queue, options, largest }, limits))
+    Ok(Gpu::backend(OpenCl { queue, options, largest }, limits))
 }
 
 struct OpenCl {
-    context: Context,
     queue: Arc<Queue>,
     options: String,
     /// The bytes in the largest buffer.
@@ -90,9 +129,10 @@ struct OpenCl {
 }
 
 struct Queue {
-    queue: CommandQueue,
     /// The launches of this batch, and the end of the one before.
     backlog: Mutex<(usize, Option<Event>)>,
+    queue: CommandQueue,
+    context: Context,
 }
 
 impl Queue {
@@ -109,23 +149,37 @@ impl Queue {
     }
 }
 
+impl Interop for OpenCl {
+    fn family(&self) -> &'static str {
+        NAME
+    }
+
+    fn context(&self) -> u64 {
+        self.queue.context.get() as u64
+    }
+
+    fn queue(&self) -> u64 {
+        self.queue.queue.get() as u64
+    }
+
+    unsafe fn import(
+        &self,
+        handle: u64,
+        bytes: usize,
+        ownership: Ownership,
+    ) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller promises the same.
+        Ok(Box::new(unsafe { Allocation::import(&self.queue, handle as _, bytes, ownership) }?))
+    }
+}
+
 impl Driver for OpenCl {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
         if bytes > self.largest {
             return Ok(None);
         }
-        let queue = self.queue.clone();
-        // SAFETY: no host pointer is given. The fill is within the buffer; it makes a driver that
-        // allocates on first use say now that it is full.
-        let buffer = unsafe {
-            Buffer::<u8>::create(&self.context, CL_MEM_READ_WRITE, bytes, ptr::null_mut()).and_then(
-                |mut buffer| {
-                    queue.queue.enqueue_fill_buffer(&mut buffer, &[0], 0, 1, &[]).map(|_| buffer)
-                },
-            )
-        };
-        match buffer {
-            Ok(buffer) => Ok(Some(Box::new(Allocation { buffer: Mutex::new(buffer), queue }))),
+        match Allocation::new(&self.queue, bytes) {
+            Ok(allocation) => Ok(Some(Box::new(allocation))),
             Err(ClError(
                 codes::CL_MEM_OBJECT_ALLOCATION_FAILURE
                 | codes::CL_OUT_OF_RESOURCES
@@ -137,47 +191,17 @@ impl Driver for OpenCl {
 
     fn build(&self, source: &str) -> Result<Box<dyn Function>> {
         let source = [PRELUDE, source].concat();
-        let program = Program::create_and_build_from_source(&self.context, &source, &self.options)
-            .map_err(|log| Error::Device(format!("OpenCL could not compile a kernel: {log}")))?;
+        let program =
+            Program::create_and_build_from_source(&self.queue.context, &source, &self.options)
+                .map_err(|log| {
+                    Error::Device(format!("OpenCL could not compile a kernel: {log}"))
+                })?;
         let kernel = Kernel::create(&program, &ENTRY.to_string_lossy())?;
         Ok(Box::new(Compiled { kernel: Mutex::new(kernel), queue: self.queue.clone() }))
     }
 
     fn wait(&self) -> Result<()> {
         Ok(self.queue.queue.finish()?)
-    }
-}
-
-struct Allocation {
-    buffer: Mutex<Buffer<u8>>,
-    queue: Arc<Queue>,
-}
-
-impl Memory for Allocation {
-    fn handle(&self) -> u64 {
-        self.buffer.lock().get() as u64
-    }
-
-    fn upload(&self, bytes: &[u8]) -> Result<()> {
-        let (queue, buffer) = (&self.queue.queue, &mut self.buffer.lock());
-        // SAFETY: the driver checks the range, and the call blocks until it has read `bytes`.
-        unsafe { queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }?;
-        Ok(())
-    }
-
-    fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let (queue, buffer) = (&self.queue.queue, &self.buffer.lock());
-        // SAFETY: the driver checks the range, and the call blocks until it has filled `bytes`.
-        unsafe { queue.enqueue_read_buffer(buffer, CL_BLOCKING, offset, bytes, &[]) }?;
-        Ok(())
-    }
-}
-
-impl Drop for Allocation {
-    /// The driver frees a buffer only when the work on it ends: without this wait, memory that
-    /// counts as freed could pile up behind the queue.
-    fn drop(&mut self) {
-        let _ = self.queue.queue.finish();
     }
 }
 

@@ -1,0 +1,22 @@
+//! What a host holds: a [`Session`], or a [`Package`] for an engine of its own.
+
+mod builder;
+mod failure;
+mod function;
+mod imports;
+mod limits;
+mod package;
+mod session;
+mod source;
+
+mod values;
+mod watchdog;
+mod workspace;
+
+pub use builder::Builder;
+pub use failure::{ErrorKind, ScriptError};
+pub use function::HostFunction;
+pub use package::Package;
+pub use session::Session;
+pub use source::Script;
+pub use watchdog::Interrupter;

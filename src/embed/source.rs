@@ -1,0 +1,88 @@
+//! The text of scripts, and what it compiles to.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rhai::{AST, Engine};
+
+use super::ScriptError;
+use crate::error::{Error, Result};
+use crate::script::dialect;
+
+/// The text of a script, and the name that errors give it.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Source> {
+        let text = std::fs::read_to_string(path)
+            .map_err(|cause| Error::File { path: path.into(), cause: cause.to_string() })?;
+        Ok(Source::new(&path.to_string_lossy(), &text))
+    }
+
+    /// Drops a byte-order mark, and makes a `#!` line a comment.
+    pub fn new(name: &str, text: &str) -> Source {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = text.strip_prefix("#!").map_or_else(|| text.into(), |rest| format!("//{rest}"));
+        Source { name: name.into(), text }
+    }
+}
+
+/// A compiled script, to be run many times. It holds no arrays.
+///
+/// ```
+/// let mut session = arrhai::Session::new("auto")?;
+/// let formula = session.compile("formula", "sqrt(x * x + 9)")?;
+/// for (x, expected) in [(0.0, 3.0), (4.0, 5.0)] {
+///     session.set("x", session.array(&[x], &[1])?)?;
+///     assert_eq!(session.run::<arrhai::Array>(&formula)?.to_vec::<f64>()?, [expected]);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Script {
+    pub(super) source: Arc<Source>,
+    pub(super) ast: AST,
+    /// Where each function of the syntax tree was written.
+    pub(super) origins: BTreeMap<String, Arc<Source>>,
+}
+
+impl Script {
+    pub(super) fn empty() -> Script {
+        Script { source: Source::new("", "").into(), ast: AST::empty(), origins: BTreeMap::new() }
+    }
+
+    /// Compiles a script that can call this one's functions.
+    pub(super) fn followed_by(
+        &self,
+        source: Source,
+        engine: &Engine,
+    ) -> Result<Script, ScriptError> {
+        let source = Arc::new(source);
+        let own = dialect::compile(engine, &source.text)
+            .map_err(|error| ScriptError::syntax(error, &source, engine))?;
+        let mut origins = self.origins.clone();
+        origins.extend(own.iter_functions().map(|function| (function.name.into(), source.clone())));
+        let mut ast = self.ast.clone_functions_only();
+        ast.combine(own).set_source(source.name.as_str());
+        Ok(Script { source, ast, origins })
+    }
+
+    /// Takes over the functions that another script defines itself.
+    pub(super) fn absorb(&mut self, other: &Script) {
+        let is_own = |name: &str| {
+            other.origins.get(name).is_some_and(|origin| Arc::ptr_eq(origin, &other.source))
+        };
+        self.ast.combine(other.ast.clone_functions_only_filtered(|_, _, _, name, _| is_own(name)));
+        self.origins.extend(
+            other
+                .origins
+                .iter()
+                .filter(|(name, _)| is_own(name))
+                .map(|(name, origin)| (name.clone(), origin.clone())),
+        );
+    }
+}

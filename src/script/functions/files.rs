@@ -1,0 +1,21 @@
+//! `load` and `save`, within what the host has granted.
+
+use std::path::Path;
+
+use super::Function;
+use crate::error::Result;
+use crate::io;
+use crate::script::call::Call;
+use crate::script::convert::{Output, text};
+use crate::script::stack;
+
+pub const FUNCTIONS: &[Function] = &[
+    ("load(path)", |call| {
+        Ok(open(call, |path| io::load(&call.host.workspace.current(), path))?.into())
+    }),
+    ("save(path, a)", |call| Output::plain(open(call, |path| io::save(&call.array("a")?, path))?)),
+];
+
+fn open<T>(call: &Call, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    call.host.files.open(call.get("path", text)?.as_ref(), |path| stack::outside(|| work(path)))
+}

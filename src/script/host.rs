@@ -1,0 +1,95 @@
+//! What the native functions of one session or package share, and what surrounds each call.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use rhai::{Dynamic, EvalAltResult, NativeCallContext, Position};
+
+use super::convert::Output;
+
+use super::{Access, RhaiResult, contents, stdlib};
+use crate::array::Array;
+use crate::error::{Error, Result, contain};
+use crate::runtime::{Site, Workspace};
+
+pub struct Host {
+    pub workspace: Workspace,
+    pub files: Access,
+    /// An error from turning an array into text or printing, which Rhai cannot pass on.
+    swallowed: Mutex<Option<(Error, Position)>>,
+    has_swallowed: AtomicBool,
+}
+
+/// One call of a native function.
+pub struct Invocation<'a> {
+    pub host: &'a Host,
+    pub context: &'a NativeCallContext<'a>,
+}
+
+impl Host {
+    pub fn new(workspace: Workspace, files: Access) -> Host {
+        Host { workspace, files, swallowed: Mutex::default(), has_swallowed: false.into() }
+    }
+
+    /// Notes the script's line, and stops any panic.
+    pub fn invoke(
+        &self,
+        context: &NativeCallContext,
+        run: impl FnOnce(&Invocation) -> RhaiResult<Dynamic>,
+    ) -> RhaiResult<Dynamic> {
+        let call = Invocation { host: self, context };
+        if let Some(site) = call.site() {
+            self.workspace.journal.line.store(site.line, Relaxed);
+        }
+        contain(|| run(&call))
+    }
+
+    /// Makes the arrays in a value this session's own, and refuses any that has been freed.
+    pub fn admit(&self, value: &mut Dynamic) -> Result<()> {
+        contents::change_arrays(value, &mut |array| array.admit(&self.workspace))
+    }
+
+    /// Leaves an error for the session's watchdog to end the script with.
+    pub fn swallow(&self, error: Error, position: Position) {
+        *self.swallowed.lock() = Some((error, position));
+        self.has_swallowed.store(true, Relaxed);
+    }
+
+    pub fn has_swallowed(&self) -> bool {
+        self.has_swallowed.load(Relaxed)
+    }
+
+    pub fn take_swallowed(&self) -> Option<Box<EvalAltResult>> {
+        self.has_swallowed.store(false, Relaxed);
+        let (error, position) = self.swallowed.lock().take()?;
+        let mut error = Box::<EvalAltResult>::from(error);
+        error.set_position(position);
+        Some(error)
+    }
+}
+
+impl Invocation<'_> {
+    /// Where the user's script made this call. Calls inside the stdlib belong to their caller.
+    fn site(&self) -> Option<Site> {
+        let position = self.context.call_position();
+        let [line, column] = [position.line(), position.position()].map(|n| n.unwrap_or(0) as u32);
+        (self.context.call_source() != Some(stdlib::SOURCE)).then_some(Site { line, column })
+    }
+
+    /// Lets the runtime flush, if this call has piled up enough work.
+    pub fn step(&self, array: &Array) -> Result<()> {
+        self.site().map_or(Ok(()), |site| array.runtime().step(site))
+    }
+
+    /// A result as the script sees it: a 0-d boolean array is a plain `bool`.
+    pub fn finish(&self, output: Output) -> Result<Dynamic> {
+        match output {
+            Output::Plain(value) => Ok(value),
+            Output::Array(array) => {
+                self.step(&array)?;
+                super::convert::from_array(array)
+            }
+        }
+    }
+}

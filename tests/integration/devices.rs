@@ -1,0 +1,39 @@
+//! Finds the devices to test on.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::sync::LazyLock;
+
+/// Back ends or devices, separated by commas, whose absence is a failure and not a skip.
+const REQUIRED: &str = "ARRHAI_TEST_REQUIRE";
+
+/// Back ends or devices, separated by commas, to leave out.
+const SKIPPED: &str = "ARRHAI_TEST_SKIP";
+
+/// The environment before any driver was loaded. Some OpenCL loaders cut `OCL_ICD_FILENAMES` short
+/// as they read it, after which a child process would find fewer devices.
+pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
+pub static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    LazyLock::force(&ENVIRONMENT);
+    let [required, skipped] =
+        [REQUIRED, SKIPPED].map(|name| std::env::var(name).unwrap_or_default());
+    let names =
+        |wanted: &str, device: &str| wanted == device || device.split(':').next() == Some(wanted);
+    let mut devices = Vec::new();
+    for device in arrhai::devices() {
+        let is_used = device.available && !skipped.split(',').any(|name| names(name, &device.name));
+        let verb = if is_used { "testing on" } else { "SKIPPING" };
+        // Straight to the stream, which the test runner does not capture.
+        let _ = writeln!(std::io::stderr(), "{verb} {}: {}", device.name, device.description);
+        devices.extend(is_used.then_some(device.name));
+    }
+    for name in required.split_terminator(',') {
+        assert!(
+            devices.iter().any(|device| names(name, device)),
+            "{REQUIRED} names {name}, which is missing"
+        );
+    }
+    devices
+});
