@@ -23,6 +23,7 @@ class Peer:
     """A NumPy-like library, run one operation at a time."""
 
     asarray: Callable[[Any], Any]
+    sqrt: Callable[[Any], Any]
     sum: Callable[..., Any]
 
     def __init__(self, module: ModuleType, erf: Callable[[Any], Any]) -> None:
@@ -31,7 +32,14 @@ class Peer:
             setattr(self, name, getattr(module, name))
 
     def upload(self, a: Any) -> Any:
-        return self.asarray(a.copy())
+        return self.send(a.copy())
+
+    def send(self, a: Any) -> Any:
+        """As `upload`, for an array that nothing will write to."""
+        return self.asarray(a)
+
+    def download(self, a: Any) -> Any:
+        return np.asarray(a)
 
     def cast(self, a: Any, like: Any) -> Any:
         return a.astype(like.dtype)
@@ -72,6 +80,9 @@ def cupy_peer(_name: str, _device: str) -> Peer:
     from cupyx.scipy.special import erf
 
     class CuPy(Peer):
+        def download(self, a: Any) -> Any:
+            return a.get()
+
         def wait(self, _: State) -> None:
             cupy.cuda.Device().synchronize()
 
@@ -82,8 +93,11 @@ def torch_peer(name: str, device: str) -> Peer:
     import torch
 
     class Torch(Peer):
-        def upload(self, a: Any) -> Any:
-            return torch.tensor(a, device="cuda" if device == "gpu" else "cpu")
+        def send(self, a: Any) -> Any:
+            return torch.from_numpy(a).to("cuda" if device == "gpu" else "cpu")
+
+        def download(self, a: Any) -> Any:
+            return a.cpu().numpy()
 
         def cast(self, a: Any, like: Any) -> Any:
             return a.to(like.dtype)
@@ -112,6 +126,13 @@ def jax_peer(name: str, device: str) -> Peer:
     jax.config.update("jax_default_matmul_precision", "highest")
 
     class Jax(Peer):
+        def upload(self, a: Any) -> Any:
+            return self.asarray(a.copy())
+
+        def send(self, a: Any) -> Any:
+            # A compiled function takes a host's array itself, which is faster.
+            return a
+
         def put(self, a: Any, index: Any, value: Any) -> Any:
             return a.at[index].set(value)
 

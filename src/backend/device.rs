@@ -8,7 +8,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
-use super::{Backend, Program, cpu, cuda, opencl};
+use super::{Backend, Program, cpu, cuda, exit, opencl};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Kernel;
 
@@ -59,6 +59,7 @@ impl Family {
 /// assert!(arrhai::devices().iter().any(|device| device.name == "cpu" && device.available));
 /// ```
 pub fn devices() -> Vec<DeviceInfo> {
+    let _inside = exit::enter();
     let mut all = Vec::new();
     for family in &FAMILIES {
         match (family.find)() {
@@ -87,6 +88,7 @@ impl Device {
     pub fn open(name: &str) -> Result<Arc<Device>> {
         static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
 
+        let _inside = exit::enter();
         let mut open = OPEN.lock();
         let (family, number) = if name == "auto" { best() } else { parse(name)? };
         let name = family.device_name(number);
@@ -105,9 +107,15 @@ impl Device {
     }
 
     /// A device on a host's own context. It closes when the last array or session on it goes.
-    pub fn hosted(family: &str, backend: Box<dyn Backend>) -> Arc<Device> {
+    pub fn hosted(
+        family: &str,
+        attach: impl FnOnce() -> Result<Box<dyn Backend>>,
+    ) -> Result<Arc<Device>> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        Device::new(format!("{family}:host{}", COUNT.fetch_add(1, Ordering::Relaxed)), backend)
+
+        let _inside = exit::enter();
+        let backend = attach()?;
+        Ok(Device::new(format!("{family}:host{}", COUNT.fetch_add(1, Ordering::Relaxed)), backend))
     }
 
     fn new(name: String, backend: Box<dyn Backend>) -> Arc<Device> {

@@ -4,6 +4,7 @@
 mod cpu;
 mod cuda;
 mod device;
+mod exit;
 mod gpu;
 mod opencl;
 pub mod ram;

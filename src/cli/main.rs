@@ -96,7 +96,8 @@ fn run(options: Options) -> Result<(), Failure> {
 }
 
 fn run_script(session: &mut Session, options: &Options) -> Result<(), Failure> {
-    ctrlc::set_handler(|| process::exit(INTERRUPTED.into())).map_err(Failure::script)?;
+    // SAFETY: this only ends the process. `exit` would first wait for the running kernel.
+    ctrlc::set_handler(|| unsafe { libc::_exit(INTERRUPTED.into()) }).map_err(Failure::script)?;
     let (name, text) = match (options.script.first(), &options.code) {
         (Some(file), _) => (file.as_str(), std::fs::read_to_string(file)),
         (_, Some(code)) => ("<code>", Ok(code.clone())),

@@ -156,8 +156,7 @@ impl Attached {
     /// every session, array and guard on it.
     pub unsafe fn new<A: Api>(context: A::Context, queue: A::Queue) -> Result<Attached> {
         // SAFETY: the caller promises the same.
-        let backend = unsafe { A::ATTACH(context.word(), queue.word()) }?;
-        Ok(Attached(Device::hosted(A::NAME, backend)))
+        Device::hosted(A::NAME, || unsafe { A::ATTACH(context.word(), queue.word()) }).map(Attached)
     }
 }
 

@@ -5,6 +5,7 @@ use std::ptr;
 use cudarc::driver::sys::{self, CUcontext, CUstream};
 use cudarc::driver::{DriverError, result};
 
+use crate::backend::exit;
 use crate::error::{Result, fail};
 
 /// It owns neither: ours last as long as the process, and a host answers for its own.
@@ -64,6 +65,7 @@ impl Stream {
         self,
         call: impl FnOnce(CUstream) -> Result<T, E>,
     ) -> Result<T, E> {
+        let _inside = exit::enter();
         // SAFETY: the context is live.
         unsafe { sys::cuCtxPushCurrent_v2(self.context) }.result()?;
         let _pushed = Pushed;

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Backend, Interop, Memory, Program};
+use super::{Backend, Interop, Memory, Program, exit};
 use crate::error::{Error, Result, fail};
 use crate::kernel::{Kernel, Matmul, Type};
 use crate::op::DType;
@@ -86,6 +86,7 @@ impl Gpu {
             std::fs::write(&path, source)
                 .map_err(|e| Error::File { path, cause: e.to_string() })?;
         }
+        let _inside = exit::enter();
         self.driver.build(source)
     }
 
@@ -143,6 +144,7 @@ impl Backend for Gpu {
     }
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
+        let _inside = exit::enter();
         if self.driver.library_matmul(product, buffers)? {
             return Ok(());
         }

@@ -12,7 +12,7 @@ use opencl3::memory::{
 use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use super::Queue;
-use crate::backend::{Memory, Ownership};
+use crate::backend::{Memory, Ownership, exit};
 use crate::error::{Result, fail};
 
 pub struct Allocation {
@@ -28,6 +28,7 @@ fn lend(handle: cl_mem) -> ManuallyDrop<Buffer<u8>> {
 
 impl Allocation {
     pub(super) fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Allocation, ClError> {
+        let _inside = exit::enter();
         // SAFETY: no host pointer is given. The fill is within the buffer; it makes a driver that
         // allocates on first use say now that it is full.
         let buffer = unsafe {
@@ -51,6 +52,7 @@ impl Allocation {
         bytes: usize,
         ownership: Ownership,
     ) -> Result<Allocation> {
+        let _inside = exit::enter();
         let buffer = lend(handle);
         let (size, flags) = (buffer.size()?, buffer.flags()?);
         if buffer.mem_type()? != CL_MEM_OBJECT_BUFFER {
@@ -78,6 +80,7 @@ impl Memory for Allocation {
     }
 
     fn upload(&self, bytes: &[u8]) -> Result<()> {
+        let _inside = exit::enter();
         let (queue, buffer) = (&self.queue.queue, &mut lend(self.handle as _));
         // SAFETY: the driver checks the range, and the call blocks until it has read `bytes`.
         unsafe { queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }?;
@@ -85,6 +88,7 @@ impl Memory for Allocation {
     }
 
     fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        let _inside = exit::enter();
         let (queue, buffer) = (&self.queue.queue, &lend(self.handle as _));
         // SAFETY: the driver checks the range, and the call blocks until it has filled `bytes`.
         unsafe { queue.enqueue_read_buffer(buffer, CL_BLOCKING, offset, bytes, &[]) }?;
@@ -96,6 +100,7 @@ impl Drop for Allocation {
     /// The driver frees a buffer only when the work on it ends: without the wait, memory that
     /// counts as freed could pile up behind the queue.
     fn drop(&mut self) {
+        let _inside = exit::enter();
         let _ = self.queue.queue.finish();
         if self.ownership == Ownership::Owned {
             // SAFETY: this holds one reference, and gives it up once.

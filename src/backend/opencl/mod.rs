@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 
 use super::device::Found;
 use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Interop, Memory, Ownership};
+use super::{Backend, Interop, Memory, Ownership, exit};
 use crate::error::{Error, Result, fail};
 
 use memory::Allocation;
@@ -201,6 +201,7 @@ impl Driver for OpenCl {
     }
 
     fn wait(&self) -> Result<()> {
+        let _inside = exit::enter();
         Ok(self.queue.queue.finish()?)
     }
 }
@@ -213,6 +214,7 @@ struct Compiled {
 
 impl Function for Compiled {
     fn launch(&self, groups: usize, group_size: usize, arguments: &[Argument]) -> Result<()> {
+        let _inside = exit::enter();
         let (kernel, threads) = (self.kernel.lock(), groups * group_size);
         // SAFETY: the arguments are those that the kernel declares, and the range has one axis.
         let event = unsafe {

@@ -1,0 +1,29 @@
+"""Time the `embedding/formula` benchmark of engine.rs in one peer library.
+
+    python3 formula.py PEER {gpu,cpu}
+
+Each round takes an array on the host to a new result on the host. Prints the
+median microseconds of a round for each size.
+"""
+
+import statistics
+import sys
+import timeit
+from collections.abc import Callable
+
+import numpy as np
+from peers import PEERS, Peer
+
+
+def round_trip(peer: Peer, size: int) -> Callable[[], object]:
+    data = np.arange(size, dtype=np.float32)
+    formula = peer.compile(lambda x: (peer.sqrt(x * x + 1.0) - x / 3.0,))
+    return lambda: peer.download(formula(peer.send(data))[0])
+
+
+if __name__ == "__main__":
+    name, device = sys.argv[1:]
+    for size, rounds in [(1000, 1000), (1_000_000, 20)]:
+        run = round_trip(PEERS[name](name, device), size)
+        times = timeit.repeat(run, number=rounds, repeat=8)[1:]
+        print(f"{name} {size}: {1e6 * statistics.median(times) / rounds:.1f} us")
