@@ -9,6 +9,7 @@ mod evaluation;
 mod files;
 mod harness;
 mod language;
+mod manual;
 mod memory;
 mod numpy;
 mod package;

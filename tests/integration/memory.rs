@@ -127,7 +127,7 @@ fn free_leaves_other_values_whole() {
 fn every_use_of_a_freed_array_names_the_line() {
     let uses = "a + 1; 1 < a; a == 1; -a; a += 1; a[0]; a[0] = 1; a.shape; len(a); sum(a); print(a); \
         `${a}`; \"\" + a; for row in a { print(row) }; stack([a]); softmax(a); storage(a); compute(#{ w: a }); \
-        ones(2)[:] = a; a @ a";
+        { let b = ones(2);b[:] = a }; a @ a";
     for code in uses.split("; ") {
         fails(&format!("let a = ones(2);\nfree(a);\n{code};"), "was freed on line 2");
     }
