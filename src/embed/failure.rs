@@ -106,7 +106,16 @@ impl ScriptError {
         } else {
             ErrorKind::Incomplete
         };
-        ScriptError { kind, ..ScriptError::new(&error.into(), Some(source), |_, _| None, engine) }
+        let error = ScriptError {
+            kind,
+            ..ScriptError::new(&error.into(), Some(source), |_, _| None, engine)
+        };
+        let from_caret =
+            |place: &Place| place.text.chars().skip(place.column - 1).collect::<String>();
+        match error.places.first().and_then(|place| limits::forbidden(&from_caret(place), engine)) {
+            Some(message) => ScriptError { message, kind: ErrorKind::Limit, ..error },
+            None => error,
+        }
     }
 
     /// Follows an error from `source` into functions and imports. `find` gives the text of an

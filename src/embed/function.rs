@@ -1,5 +1,6 @@
 //! A host's functions, as scripts call them.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use rhai::{Dynamic, Engine, Variant};
@@ -7,7 +8,6 @@ use rhai::{Dynamic, Engine, Variant};
 use super::values;
 use crate::error::{Error, Result};
 
-use crate::script::registry::ANY;
 use crate::script::thrown::thrown;
 use crate::script::{Host, stack};
 
@@ -21,22 +21,24 @@ pub trait HostFunction<Parameters>: sealed::Callable<Parameters> + Send + Sync +
 impl<P, F: sealed::Callable<P> + Send + Sync + 'static> HostFunction<P> for F {}
 
 mod sealed {
-    use super::{Dynamic, Engine, Failure};
+    use super::{Dynamic, Engine, Failure, TypeId};
 
     pub trait Callable<Parameters> {
-        const COUNT: usize;
+        fn types() -> Vec<TypeId>;
         fn call(&self, engine: &Engine, arguments: &[&mut Dynamic]) -> Result<Dynamic, Failure>;
     }
 }
 
 macro_rules! callable {
-    ($count:literal $($parameter:ident $place:literal)*) => {
+    ($($parameter:ident $place:literal)*) => {
         impl<Function, Value: Variant + Clone, $($parameter: Variant + Clone),*>
             sealed::Callable<($($parameter,)*)> for Function
         where
             Function: Fn($($parameter),*) -> Result<Value, Failure>,
         {
-            const COUNT: usize = $count;
+            fn types() -> Vec<TypeId> {
+                vec![$(values::parameter_type::<$parameter>()),*]
+            }
 
             fn call(&self, _engine: &Engine, _given: &[&mut Dynamic]) -> Result<Dynamic, Failure> {
                 self($(values::argument(_engine, _given[$place], $place)?),*).map(Dynamic::from)
@@ -45,13 +47,13 @@ macro_rules! callable {
     };
 }
 
-callable!(0);
-callable!(1 A 0);
-callable!(2 A 0 B 1);
-callable!(3 A 0 B 1 C 2);
-callable!(4 A 0 B 1 C 2 D 3);
-callable!(5 A 0 B 1 C 2 D 3 E 4);
-callable!(6 A 0 B 1 C 2 D 3 E 4 F 5);
+callable!();
+callable!(A 0);
+callable!(A 0 B 1);
+callable!(A 0 B 1 C 2);
+callable!(A 0 B 1 C 2 D 3);
+callable!(A 0 B 1 C 2 D 3 E 4);
+callable!(A 0 B 1 C 2 D 3 E 4 F 5);
 
 pub fn register<P, F: HostFunction<P>>(
     engine: &mut Engine,
@@ -59,7 +61,7 @@ pub fn register<P, F: HostFunction<P>>(
     name: &str,
     function: F,
 ) {
-    engine.register_raw_fn(name, vec![ANY; F::COUNT], move |context, arguments| {
+    engine.register_raw_fn(name, F::types(), move |context, arguments| {
         host.invoke(&context, |_| {
             let admitted = arguments.iter_mut().try_for_each(|argument| host.admit(argument));
             admitted

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rhai::{Engine, EvalAltResult, Module, ModuleResolver, Position, Scope, Shared};
 
+use super::compile::compile;
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::script::thrown::thrown;
-use crate::script::{Access, RhaiResult, dialect};
+use crate::script::{Access, RhaiResult};
 
 #[derive(Clone)]
 pub struct Imports {
@@ -46,7 +47,7 @@ impl Imports {
     }
 
     fn run(engine: &Engine, source: &Source) -> RhaiResult<Module> {
-        let mut ast = dialect::compile(engine, &source.text)?;
+        let (mut ast, _) = compile(engine, &source.text, &Scope::new())?;
         ast.set_source(source.name.as_str());
         Module::eval_ast_as_new(Scope::new(), &ast, engine)
     }

@@ -13,6 +13,9 @@ use crate::script::convert::LONGEST_LIST;
 /// How deeply expressions may nest. Each term of a long sum counts as a level.
 const EXPRESSION_DEPTH: usize = 256;
 
+/// Rhai does not count curried values, so `f = f.curry(f)` would double without a bound.
+const CURRY: &str = "curry";
+
 /// How soon a sleeping script notices an interrupt.
 const NAP: Duration = Duration::from_millis(10);
 
@@ -49,6 +52,8 @@ impl Limits {
             .set_max_expr_depths(EXPRESSION_DEPTH, EXPRESSION_DEPTH);
         if self.list_items.is_none() {
             bound_lists(engine);
+        } else {
+            engine.disable_symbol(CURRY);
         }
         bound_strings(engine, self.string_bytes.unwrap_or(usize::MAX));
         let (journal, is_timed) = (journal.clone(), self.operations.is_some());
@@ -75,6 +80,12 @@ pub fn passed(error: &EvalAltResult, engine: &Engine) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+/// Explains a syntax error at the start of `text`, if a limit is its cause.
+pub fn forbidden(text: &str, engine: &Engine) -> Option<String> {
+    (text.starts_with(CURRY) && engine.is_symbol_disabled(CURRY))
+        .then(|| "`curry` is off under the host's limit on lists: write a closure".into())
 }
 
 fn too_long(most: usize) -> String {

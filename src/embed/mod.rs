@@ -1,6 +1,7 @@
 //! What a host holds: a [`Session`], or a [`Package`] for an engine of its own.
 
 mod builder;
+mod compile;
 mod failure;
 mod function;
 mod imports;

@@ -10,7 +10,7 @@ use crate::runtime::Workspace;
 use crate::script::{Host, registry};
 
 /// The array type with its functions, for a host's own [`Engine`]. Every script that ran without it
-/// means the same with it: it adds no syntax, and its functions and constants give way to the
+/// means the same with it: it adds no syntax, and its functions give way to the
 /// engine's. [`enable_dialect`](crate::enable_dialect) adds NumPy's slices.
 ///
 /// Engines that share a package, on any threads, share its device, limit and random stream.
@@ -38,16 +38,33 @@ impl Package {
         Builder::default().device(device).package()
     }
 
-    /// Adds everything under its bare name.
+    /// Adds the functions under their bare names. [`register_constants`](Package::register_constants)
+    /// does that for `f32`, `newaxis`, `pi` and the rest.
     ///
     /// ```
     /// let (mut engine, package) = (arrhai::rhai::Engine::new(), arrhai::Package::new("auto")?);
     /// package.register_into_engine(&mut engine);
-    /// assert_eq!(engine.eval::<f64>("sum(ones(3, f32)).item()")?, 3.0);
+    /// assert_eq!(engine.eval::<f64>(r#"sum(ones(3, "f32")).item()"#)?, 3.0);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn register_into_engine(&self, engine: &mut Engine) {
         registry::install(engine, &self.0, None);
+    }
+
+    /// Adds the constants under their bare names, but for those that the engine already has.
+    ///
+    /// This is a call of its own because it can change a script: when Rhai's optimiser compiles one
+    /// without its scope, it puts these in the place of any variables of the same names.
+    ///
+    /// ```
+    /// let (mut engine, package) = (arrhai::rhai::Engine::new(), arrhai::Package::new("auto")?);
+    /// package.register_into_engine(&mut engine);
+    /// package.register_constants(&mut engine);
+    /// assert_eq!(engine.eval::<i64>("ones(3, f32)[newaxis].ndim")?, 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn register_constants(&self, engine: &mut Engine) {
+        registry::install_constants(engine);
     }
 
     /// Adds functions and constants under a namespace. Operators and methods work as ever.

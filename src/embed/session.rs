@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use rhai::{CallFnOptions, Dynamic, Engine, FuncArgs, OptimizationLevel, Position, Scope, Variant};
 
+use rustc_hash::FxHashSet;
+
 use super::imports::Imports;
 use super::limits::Limits;
 use super::source::Source;
+use super::watchdog::Census;
 use super::{Builder, ErrorKind, HostFunction, Interrupter, Package, Script, ScriptError};
 use super::{function, values, watchdog};
 use crate::array::Array;
@@ -38,6 +41,7 @@ pub struct Session {
     functions: Script,
     host: Arc<Host>,
     imports: Imports,
+    census: Census,
 }
 
 /// Whether a script's variables and functions outlast it.
@@ -70,15 +74,15 @@ impl Session {
 
     pub(super) fn assemble(package: Package, limits: Limits, imports: Access) -> Session {
         let (mut engine, imports) = (Engine::new(), Imports::new(imports));
-        engine
-            .set_optimization_level(OptimizationLevel::Simple)
-            .set_module_resolver(imports.clone());
+        // `compile` runs the optimiser itself.
+        engine.set_optimization_level(OptimizationLevel::None).set_module_resolver(imports.clone());
         package.register_into_engine(&mut engine);
+        package.register_constants(&mut engine);
         enable_dialect(&mut engine, &[]);
         let Package(host) = package;
         limits.install(&mut engine, &host.workspace.journal);
-        watchdog::install(&mut engine, host.clone(), limits.list_items.is_some());
-        Session { engine, scope: Scope::new(), functions: Script::empty(), host, imports }
+        let census = watchdog::install(&mut engine, host.clone(), limits.list_items.is_some());
+        Session { engine, scope: Scope::new(), functions: Script::empty(), host, imports, census }
     }
 
     /// Makes this session's arrays and counts their memory, from any thread.
@@ -130,14 +134,16 @@ impl Session {
         let missing =
             || ScriptError::plain(ErrorKind::Script, format!("there is no variable `{name}`"));
         let value = self.scope.get(name).ok_or_else(missing)?;
-        stack::run(|| self.hand_over(value.flatten_clone(), &format!("`{name}`")))
+        let handed = || self.hand_over(value.flatten_clone(), &format!("`{name}`"));
+        self.workspace().journal.run(|| stack::run(handed))
     }
 
     /// Runs code, keeps what it defines, and returns its last value. Code that fails defines
     /// nothing, but the assignments that it made stay.
     ///
     /// `T` is [`Array`], one of Rhai's types such as `i64`, `f64`, `bool`, `String` and `()`, or
-    /// [`Dynamic`] for any of them. A 0-d array can be read as `f64`, or as `i64` if it is one.
+    /// [`Dynamic`] for any of them. A number or a 0-d array can be read as any of Rust's floats,
+    /// and if it is an integer, as any integer that holds it.
     ///
     /// ```
     /// let mut session = arrhai::Session::new("auto")?;
@@ -221,7 +227,8 @@ impl Session {
         let mut given = Vec::new();
         arguments.parse(&mut given);
         self.supervise(Definitions::Dropped, |session| {
-            let Session { engine, functions, host, .. } = &*session;
+            let Session { engine, functions, host, census, .. } = &*session;
+            census.include(&functions.ast);
             let given = given.into_iter().map(|value| values::from_host(host, value));
             let options = CallFnOptions::new().eval_ast(false).in_all_namespaces(true);
             let (given, scope) = (given.collect::<Result<Vec<_>>>()?, &mut Scope::new());
@@ -233,6 +240,9 @@ impl Session {
     /// Adds a function that scripts can call. Arguments are converted as by
     /// [`eval`](Session::eval), and the result as by [`set`](Session::set). An error or a panic
     /// becomes an error that the script can catch.
+    ///
+    /// Functions of one name are told apart by their parameters' types, as in Rhai, except that a
+    /// number's place takes a value of any type.
     ///
     /// ```
     /// let mut session = arrhai::Session::new("auto")?;
@@ -301,7 +311,11 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn show(&mut self, value: Dynamic) -> Result<String, ScriptError> {
-        let script = Script::empty().followed_by(Source::new("", "`${value}`"), &self.engine)?;
+        let script = Script::empty().followed_by(
+            Source::new("", "`${value}`").into(),
+            &self.engine,
+            &Scope::new(),
+        )?;
         let kept = std::mem::take(&mut self.scope);
         self.scope.push("value", value);
         let text = self.run(&script);
@@ -318,11 +332,12 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn memory_report(&self) -> Result<String> {
-        memory_report(self.workspace(), &Named::in_scope(&self.scope).0)
+        let report = || memory_report(self.workspace(), &Named::in_scope(&self.scope).0);
+        self.workspace().journal.run(|| stack::run(report))
     }
 
     fn compile_source(&self, source: Source) -> Result<Script, ScriptError> {
-        stack::run(|| self.functions.followed_by(source, &self.engine))
+        stack::run(|| self.functions.followed_by(source.into(), &self.engine, &self.scope))
     }
 
     fn run_script<T: Variant + Clone>(
@@ -330,14 +345,21 @@ impl Session {
         script: &Script,
         definitions: Definitions,
     ) -> Result<T, ScriptError> {
-        self.supervise(definitions, |session| {
+        if script.folded.iter().any(|name| self.scope.contains(name)) {
+            let again = stack::run(|| {
+                script.followed_by(script.source.clone(), &self.engine, &self.scope)
+            })?;
+            return self.run_script(&again, definitions);
+        }
+        let value = self.supervise(definitions, |session| {
+            session.census.include(&script.ast);
             let outcome = session.engine.eval_ast_with_scope(&mut session.scope, &script.ast);
-            let value = session.conclude(outcome, script, Some(&script.source))?;
-            if definitions == Definitions::Kept {
-                session.functions.absorb(script);
-            }
-            Ok(value)
-        })
+            session.conclude(outcome, script, Some(&script.source))
+        })?;
+        if definitions == Definitions::Kept {
+            self.functions.absorb(script);
+        }
+        Ok(value)
     }
 
     /// Runs a script where it can be interrupted and cannot panic, then releases what it has left.
@@ -348,20 +370,22 @@ impl Session {
     ) -> Result<T, ScriptError> {
         let (journal, variables) = (self.workspace().journal.clone(), self.scope.len());
         let tidied = || {
-            let outcome = contain(|| work(self));
-            if outcome.is_err() || definitions == Definitions::Dropped {
+            let outcome = contain(|| {
+                work(self).and_then(|value| self.hand_over(value, "the script's value"))
+            });
+            let is_kept = outcome.is_ok() && definitions == Definitions::Kept;
+            if is_kept {
+                drop_shadowed(&mut self.scope, variables);
+            } else {
                 self.scope.rewind(variables);
-            } else if self.scope.len() > variables {
-                // A second `let` leaves the first one's value in the scope, out of sight.
-                self.scope = self.scope.clone_visible();
             }
             self.imports.forget();
-            let outcome = outcome.and_then(|value| self.hand_over(value, "the script's value"));
             let looked = self.workspace().runtimes().iter().try_for_each(|runtime| {
                 runtime.forget_sites();
                 runtime.look()
             });
-            outcome.and_then(|value| Ok(looked.map(|()| value)?))
+            // Definitions cannot be taken back now. What was not computed fails when it is read.
+            if is_kept { outcome } else { outcome.and_then(|value| Ok(looked.map(|()| value)?)) }
         };
         journal.run(|| stack::run(tidied))
     }
@@ -395,8 +419,25 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         release(std::mem::take(&mut self.scope));
-        self.workspace().end();
+        self.workspace().journal.run(|| self.workspace().end());
     }
+}
+
+/// A second `let` leaves the first one's value in the scope, out of sight. Those from `first_new` on
+/// are the latest script's.
+fn drop_shadowed(scope: &mut Scope, first_new: usize) {
+    let newest_first = scope.iter_raw().take(scope.len() - first_new);
+    let names: FxHashSet<_> = newest_first.map(|(name, ..)| name).collect();
+    if scope.iter_raw().filter(|(name, ..)| names.contains(name)).count() == names.len() {
+        return;
+    }
+    let mut seen = FxHashSet::default();
+    let visible: Vec<_> = scope.iter_raw().filter(|(name, ..)| seen.insert(*name)).collect();
+    *scope = visible
+        .into_iter()
+        .rev()
+        .map(|(name, is_constant, value)| (name, is_constant, value.clone()))
+        .collect();
 }
 
 /// Drops a script's values, however deeply they nest.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use rhai::{AST, Engine};
+use rhai::{AST, Engine, Scope};
 
 use super::ScriptError;
+use super::compile::compile;
 use crate::error::{Error, Result};
-use crate::script::dialect;
 
 /// The text of a script, and the name that errors give it.
 pub struct Source {
@@ -48,34 +48,45 @@ pub struct Script {
     pub(super) ast: AST,
     /// Where each function of the syntax tree was written.
     pub(super) origins: BTreeMap<String, Arc<Source>>,
+    /// The constants that are compiled in, and that a later variable of the same name would hide.
+    pub(super) folded: Vec<&'static str>,
 }
 
 impl Script {
     pub(super) fn empty() -> Script {
-        Script { source: Source::new("", "").into(), ast: AST::empty(), origins: BTreeMap::new() }
+        Script {
+            source: Source::new("", "").into(),
+            ast: AST::empty(),
+            origins: BTreeMap::new(),
+            folded: Vec::new(),
+        }
     }
 
     /// Compiles a script that can call this one's functions.
     pub(super) fn followed_by(
         &self,
-        source: Source,
+        source: Arc<Source>,
         engine: &Engine,
+        scope: &Scope,
     ) -> Result<Script, ScriptError> {
-        let source = Arc::new(source);
-        let own = dialect::compile(engine, &source.text)
+        let (own, folded) = compile(engine, &source.text, scope)
             .map_err(|error| ScriptError::syntax(error, &source, engine))?;
         let mut origins = self.origins.clone();
         origins.extend(own.iter_functions().map(|function| (function.name.into(), source.clone())));
         let mut ast = self.ast.clone_functions_only();
         ast.combine(own).set_source(source.name.as_str());
-        Ok(Script { source, ast, origins })
+        Ok(Script { source, ast, origins, folded })
     }
 
-    /// Takes over the functions that another script defines itself.
+    /// Takes over the functions that another script defines itself. Its closures are needed only
+    /// by those: one that is a value already carries its code.
     pub(super) fn absorb(&mut self, other: &Script) {
         let is_own = |name: &str| {
             other.origins.get(name).is_some_and(|origin| Arc::ptr_eq(origin, &other.source))
         };
+        if !other.origins.keys().any(|name| is_own(name) && rhai::is_valid_identifier(name)) {
+            return;
+        }
         self.ast.combine(other.ast.clone_functions_only_filtered(|_, _, _, name, _| is_own(name)));
         self.origins.extend(
             other

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rhai::{Dynamic, Engine};
+use rhai::{AST, Dynamic, Engine, Locked, Module, Shared, locked_read, locked_write};
 
 use crate::backend::ram;
 use crate::error::Error;
@@ -14,6 +14,9 @@ use crate::script::{Host, stack};
 /// The clock is read after this many of Rhai's operations, and spare memory measured this often.
 const OPERATIONS_APART: u64 = 16;
 const TIME_APART: Duration = Duration::from_millis(20);
+
+/// Rhai drops a chain of closures by recursion, and the stack has room for one this long.
+const MOST_CLOSURES: usize = 250_000;
 
 /// Stops a session's running script from any thread. `try` cannot catch that, and the session stays
 /// usable. The script stops between two operations or two kernels, or within a kernel on the CPU.
@@ -47,31 +50,56 @@ impl Interrupter {
     }
 }
 
-/// Rhai's limits bound each value, not their sum. With `watches_memory`, a script that is still
-/// running when the machine's memory runs out is ended.
-pub fn install(engine: &mut Engine, host: Arc<Host>, watches_memory: bool) {
-    let measured = Mutex::new(Instant::now());
-    let is_memory_short = move |operations| {
-        let mut measured = measured.lock();
-        if operations > OPERATIONS_APART && measured.elapsed() < TIME_APART {
-            return false;
+/// Counts closures by their references to the functions of the scripts that made them.
+#[derive(Clone, Default)]
+pub struct Census(Shared<Locked<Vec<Shared<Module>>>>);
+
+impl Census {
+    /// Adds a script that is about to run, and forgets those that have left few closures.
+    pub fn include(&self, ast: &AST) {
+        const FEW: usize = 8;
+        if let Some(mut known) = locked_write(&self.0) {
+            known.retain(|other| {
+                Shared::strong_count(other) > FEW && !Shared::ptr_eq(other, ast.shared_lib())
+            });
+            known.push(ast.shared_lib().clone());
         }
-        *measured = Instant::now();
-        operations > OPERATIONS_APART && ram::measure().is_ok_and(|ram| ram.spare == 0)
+    }
+
+    fn count(&self) -> usize {
+        locked_read(&self.0).map_or(0, |known| known.iter().map(Shared::strong_count).sum())
+    }
+}
+
+/// With `is_bounded`, this also watches what Rhai's limits on each value leave open: chains of
+/// closures, and the sum of all values.
+pub fn install(engine: &mut Engine, host: Arc<Host>, is_bounded: bool) -> Census {
+    let (census, measured) = (Census::default(), Mutex::new(Instant::now()));
+    let closures = census.clone();
+    let excess = move |is_first: bool| {
+        if closures.count() > MOST_CLOSURES {
+            return Some(format!("more than {MOST_CLOSURES} closures are alive"));
+        }
+        let mut measured = measured.lock();
+        if is_first || measured.elapsed() > TIME_APART {
+            *measured = Instant::now();
+            if !is_first && ram::measure().is_ok_and(|ram| ram.spare == 0) {
+                return Some("the machine's memory is running out".into());
+            }
+        }
+        None
     };
     engine.on_progress(move |operations| {
         let cause = if host.workspace.journal.is_interrupted() || host.has_swallowed() {
             Error::Interrupted
         } else if stack::is_low() {
             Error::Limit("calls nest too deeply for the stack".into())
-        } else if watches_memory
-            && operations % OPERATIONS_APART == 0
-            && is_memory_short(operations)
-        {
-            Error::Limit("the machine's memory is running out".into())
+        } else if is_bounded && operations % OPERATIONS_APART == 0 {
+            Error::Limit(excess(operations == OPERATIONS_APART)?)
         } else {
             return None;
         };
         Some(Dynamic::from(cause))
     });
+    census
 }

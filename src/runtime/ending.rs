@@ -18,8 +18,10 @@ impl Runtime {
 
     /// Called when the host drops a handle. Only after the end can that take the runtime's lock.
     pub(super) fn unkeep(&self, node: &Node) {
-        node.kept.fetch_sub(1, SeqCst);
-        if self.kept.fetch_sub(1, SeqCst) == 1 && self.has_ended.load(SeqCst) {
+        let may_bare_a_cycle =
+            node.kept.fetch_sub(1, SeqCst) == 1 && self.spares_cycles.load(SeqCst);
+        let is_last = self.kept.fetch_sub(1, SeqCst) == 1;
+        if (is_last || may_bare_a_cycle) && self.has_ended.load(SeqCst) {
             self.sweep();
         }
     }
@@ -29,13 +31,17 @@ impl Runtime {
         let known = [&state.fresh, &state.older, &state.stored].into_iter().flatten();
         let nodes: Vec<_> = known.filter_map(Weak::upgrade).collect();
         let kept = nodes.iter().filter(|node| node.kept.load(SeqCst) > 0);
-        let needed: FxHashSet<_> = Node::recipes(kept.cloned()).iter().map(Arc::as_ptr).collect();
+        let needed = Node::recipes(kept.cloned());
+        let is_in_cycle = |node: &Arc<Node>| node.handles.load(SeqCst) > node.kept.load(SeqCst);
+        self.spares_cycles.store(needed.iter().any(is_in_cycle), SeqCst);
+        let needed: FxHashSet<_> = needed.iter().map(Arc::as_ptr).collect();
         for node in nodes.iter().filter(|node| !needed.contains(&Arc::as_ptr(node))) {
             node.empty(Fate::SessionEnded);
         }
         state.plans.clear();
         if self.kept.load(SeqCst) == 0 {
-            (state.fresh, state.listed, state.older, state.stored) = Default::default();
+            (state.fresh, state.listed, state.older, state.stored, state.stuck) =
+                Default::default();
             self.pool.retire();
         }
     }

@@ -11,6 +11,10 @@ use super::{Handle, Runtime, Site, State};
 use crate::error::{Error, Result, contain};
 use crate::plan::{self, Demand};
 
+/// A value that has no room stays pending until its recipe has this many operations and numbers.
+/// It is then the state of a loop, and must be stored for the loop to go on.
+const LONGEST_RECIPE: usize = 8192;
+
 /// How freely the planner may store values that no one asked for.
 #[derive(Clone, Copy, PartialEq)]
 enum Spending {
@@ -31,6 +35,10 @@ impl Runtime {
             let compiles = self.journal.compiles.load(Relaxed);
             self.flush(state, &[])?;
             state.pace.flushed(site, self.journal.compiles.load(Relaxed) > compiles);
+            let overgrown: Vec<_> = state.overgrown.iter().filter_map(Weak::upgrade).collect();
+            if !overgrown.is_empty() {
+                self.flush(state, &overgrown)?;
+            }
         }
         Ok(())
     }
@@ -61,68 +69,61 @@ impl Runtime {
         if bytes < node.bytes() { self.flush(state, &readers) } else { Ok(()) }
     }
 
-    /// Lets go of every buffer that only pending work holds, where that costs no room. A value that
-    /// cannot be computed within the limits stays pending: it fails if it is ever read.
+    /// Lets go of every buffer that only pending work holds, where that costs no room.
     pub fn look(&self) -> Result<()> {
+        if self.journal.stop_flag().load(Relaxed) {
+            return Err(Error::Interrupted);
+        }
         let state = &mut *self.state.lock();
+        self.orphans.lock().append(&mut state.stuck);
         loop {
-            let outcome = self.flush(state, &[]);
-            if is_refusal(&outcome) {
+            self.flush(state, &[])?;
+            if self.orphans.lock().is_empty() {
                 return Ok(());
-            }
-            if outcome.is_err() || self.orphans.lock().is_empty() {
-                return outcome;
             }
         }
     }
 
     /// Stores `asked`, and lets the planner consider every live value that is new, or that reads a
-    /// buffer which has lost its name.
+    /// buffer which has lost its name. One of those that does not fit the limits stays pending.
     pub(super) fn flush(&self, state: &mut State, asked: &[Arc<Node>]) -> Result<()> {
-        let orphans = std::mem::take(&mut *self.orphans.lock());
+        state.overgrown.clear();
+        let mut orphans = std::mem::take(&mut *self.orphans.lock());
         let readers = orphans.iter().filter_map(Weak::upgrade).flat_map(|node| node.live_readers());
         let fresh = state.fresh.iter().filter_map(Weak::upgrade).filter(|node| node.is_live());
         let considered: Vec<_> = readers.chain(fresh).collect();
 
-        let mut outcome = self.store(state, &considered, asked, Spending::Usual);
+        let outcome = self.store(state, &considered, asked, Spending::Usual);
         state.list_fresh();
         state.fresh.clear();
         state.listed = 0;
-        if outcome.is_err() {
-            self.orphans.lock().extend(orphans);
+        if !is_refusal(&outcome) {
+            return outcome;
         }
-        if is_refusal(&outcome) {
-            self.let_go(state)?;
-            outcome = match asked {
-                [] => self.store(state, &considered, asked, Spending::Usual),
-                _ => self.store(state, &[], asked, Spending::Least),
-            };
-        }
-        outcome
+        state.stuck.append(&mut orphans);
+        self.let_go(state, considered)?;
+        self.store(state, &[], asked, Spending::Least)
     }
 
-    /// Frees what it can with little room to work in: one nameless buffer's readers at a time, the
-    /// smallest first.
-    fn let_go(&self, state: &mut State) -> Result<()> {
+    /// Frees what it can with little room to work in: considers these values, and the readers of
+    /// nameless buffers, one at a time and the smallest first.
+    fn let_go(&self, state: &mut State, mut values: Vec<Arc<Node>>) -> Result<()> {
         loop {
-            let (before, orphans) =
-                (self.pool.stats().live_bytes, std::mem::take(&mut *self.orphans.lock()));
-            let mut groups: Vec<_> =
-                orphans.iter().filter_map(Weak::upgrade).map(|node| node.live_readers()).collect();
-            let bytes = |group: &Vec<Arc<Node>>| {
-                group.iter().map(|node| node.bytes()).fold(0, usize::saturating_add)
-            };
-            groups.sort_by_cached_key(bytes);
-            let outcome = groups.iter().try_for_each(|readers| {
-                let mut outcome = self.store(state, readers, &[], Spending::Usual);
-                if is_refusal(&outcome) {
-                    outcome = self.store(state, readers, &[], Spending::Least);
-                }
-                if is_refusal(&outcome) { Ok(()) } else { outcome }
-            });
-            self.orphans.lock().extend(orphans.into_iter().filter(|left| left.strong_count() > 0));
-            if outcome.is_err() || self.pool.stats().live_bytes >= before {
-                return outcome;
+            let before = self.pool.stats().live_bytes;
+            state.stuck.append(&mut self.orphans.lock());
+            state.stuck.retain(|orphan| orphan.strong_count() > 0);
+            values.extend(
+                state.stuck.iter().filter_map(Weak::upgrade).flat_map(|node| node.live_readers()),
+            );
+            values.sort_by_key(|node| (node.bytes(), Arc::as_ptr(node)));
+            values.dedup_by_key(|node| Arc::as_ptr(node));
+            for value in values.chunks(1) {
+                let attempts = [Spending::Usual, Spending::Least].into_iter();
+                let mut outcomes = attempts.map(|spending| self.store(state, value, &[], spending));
+                outcomes.find(|outcome| !is_refusal(outcome)).transpose()?;
+            }
+            if self.pool.stats().live_bytes >= before {
+                return Ok(());
             }
         }
     }
@@ -141,7 +142,11 @@ impl Runtime {
             contain(|| {
                 let mut snapshot = Snapshot::with_capacity(2 * state.fresh.len());
                 for (node, demand) in batch.iter().filter(|(node, _)| node.is_pending()) {
+                    let before = snapshot.key.len();
                     snapshot.add(node, *demand)?;
+                    if snapshot.key.len() - before > LONGEST_RECIPE {
+                        state.overgrown.push(Arc::downgrade(node));
+                    }
                 }
                 let (Snapshot { key, slots, .. }, device) = (snapshot, self.pool.device()?);
                 let prepare = |room| Prepared::new(plan::plan(&key, &device.backend.target(room)));

@@ -53,6 +53,8 @@ pub struct Runtime {
     /// The handles that the host keeps.
     kept: AtomicUsize,
     has_ended: AtomicBool,
+    /// The session has ended, and a cycle holds something that the host needs too.
+    spares_cycles: AtomicBool,
 }
 
 struct State {
@@ -63,6 +65,10 @@ struct State {
     /// What was still pending after a flush.
     older: Vec<Weak<Node>>,
     stored: Vec<Weak<Node>>,
+    /// Orphans whose readers found no room. Only a look or a shortage tries those again.
+    stuck: Vec<Weak<Node>>,
+    /// The values whose recipes the last flush found too long to leave.
+    overgrown: Vec<Weak<Node>>,
     pace: Pace,
     plans: LruCache<Vec<plan::Node>, Prepared, FxBuildHasher>,
 }
@@ -85,6 +91,8 @@ impl Runtime {
             listed: 0,
             older: Vec::new(),
             stored: Vec::new(),
+            stuck: Vec::new(),
+            overgrown: Vec::new(),
             pace: Pace::default(),
             plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
         };
@@ -96,6 +104,7 @@ impl Runtime {
             orphans: Mutex::default(),
             kept: AtomicUsize::new(0),
             has_ended: AtomicBool::new(false),
+            spares_cycles: AtomicBool::new(false),
         })
     }
 

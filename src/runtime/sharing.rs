@@ -99,7 +99,8 @@ impl Handle {
     }
 
     /// Ends the borrow of this value's buffer, and waits until the device is done with it. Values
-    /// that still need the elements get a copy; if that fails, they are emptied.
+    /// that still need the elements get a copy. If that fails, each is stored if it can be, and else
+    /// emptied.
     pub fn end_borrow(self) -> Result<()> {
         let Some(borrowed) = self.node.buffer() else { return Ok(()) };
         let (runtime, released) = (self.runtime.clone(), self.release());
@@ -109,11 +110,14 @@ impl Handle {
             let state = &mut *runtime.state.lock();
             if let Ok(Some((buffer, _))) = &copied {
                 needed.node.store(buffer.clone());
-            } else {
-                state.list_fresh();
-                for node in needed.node.live_readers().iter().chain([&needed.node]) {
-                    node.empty(Fate::BorrowEnded);
-                }
+                return Ok(());
+            }
+            state.list_fresh();
+            let mut readers = needed.node.live_readers();
+            readers.sort_by_key(|reader| reader.bytes());
+            readers.chunks(1).for_each(|reader| _ = runtime.flush(state, reader));
+            for node in needed.node.live_readers().iter().chain([&needed.node]) {
+                node.empty(Fate::BorrowEnded);
             }
             copied.map(drop)
         });

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::array::Array;
 use crate::error::{Result, fail};
 
-/// How deeply lists and maps are followed. Rhai clones and drops them by recursion, so deeper ones
+/// How deeply values are followed. Rhai clones and drops them by recursion, so deeper ones
 /// must not reach a host's own stack.
 const DEEPEST: usize = 256;
 
@@ -16,29 +16,18 @@ const DEEPEST: usize = 256;
 #[derive(Clone, Default)]
 pub struct Named(pub Vec<(String, Array)>);
 
-/// Calls `change` on each array in a value, and in its lists and maps.
+/// Calls `change` on each array in a value, and in its lists and maps. What its closures have
+/// captured belongs to their variables, and is only checked for its depth.
 pub fn change_arrays(
     value: &mut Dynamic,
     change: &mut impl FnMut(&mut Array) -> Result<()>,
 ) -> Result<()> {
-    fn visit(
-        value: &mut Dynamic,
-        depth: usize,
-        change: &mut impl FnMut(&mut Array) -> Result<()>,
-    ) -> Result<()> {
-        if value.is_variant() {
-            return value.write_lock::<Array>().map_or(Ok(()), |mut array| change(&mut array));
-        }
-        if depth > DEEPEST {
-            fail!(Limit, "lists and maps nest too deeply: the limit is {DEEPEST} levels");
-        }
-        if let Ok(mut list) = value.as_array_mut() {
-            return list.iter_mut().try_for_each(|item| visit(item, depth + 1, change));
-        }
-        let Ok(mut map) = value.as_map_mut() else { return Ok(()) };
-        map.values_mut().try_for_each(|item| visit(item, depth + 1, change))
+    let mut search = Search::default();
+    search.change(value, 0, change)?;
+    if search.is_too_deep {
+        fail!(Limit, "lists, maps and closures nest too deeply: the limit is {DEEPEST} levels");
     }
-    visit(value, 0, change)
+    Ok(())
 }
 
 impl Named {
@@ -62,6 +51,7 @@ struct Search {
     found: Named,
     /// The captured variables that have been met.
     cells: FxHashSet<*const Dynamic>,
+    is_too_deep: bool,
 }
 
 /// Tells apart the variables that closures have captured.
@@ -70,7 +60,28 @@ fn cell(value: &Dynamic) -> Option<*const Dynamic> {
 }
 
 impl Search {
+    fn change(
+        &mut self,
+        value: &mut Dynamic,
+        depth: usize,
+        change: &mut impl FnMut(&mut Array) -> Result<()>,
+    ) -> Result<()> {
+        if value.is_variant() {
+            return value.write_lock::<Array>().map_or(Ok(()), |mut array| change(&mut array));
+        }
+        if value.is_fnptr() || depth > DEEPEST {
+            self.visit(&String::new, value, depth);
+            return Ok(());
+        }
+        if let Ok(mut list) = value.as_array_mut() {
+            return list.iter_mut().try_for_each(|item| self.change(item, depth + 1, change));
+        }
+        let Ok(mut map) = value.as_map_mut() else { return Ok(()) };
+        map.values_mut().try_for_each(|item| self.change(item, depth + 1, change))
+    }
+
     fn visit(&mut self, path: &dyn Fn() -> String, value: &Dynamic, depth: usize) {
+        self.is_too_deep |= depth > DEEPEST;
         if depth > DEEPEST || value.is_locked() {
             return;
         }

@@ -72,17 +72,19 @@ pub fn constants() -> impl Iterator<Item = (&'static str, Dynamic)> {
     DType::ALL.iter().map(|&dtype| (dtype.name(), Dynamic::from(dtype))).chain(others)
 }
 
+/// Gives the constants their bare names, but for those that the engine already has.
+pub fn install_constants(engine: &mut Engine) {
+    let mut globals = Module::new();
+    for (name, value) in constants() {
+        if engine.eval_expression::<Dynamic>(name).is_err() {
+            globals.set_var(name, value);
+        }
+    }
+    engine.register_global_module(globals.into());
+}
+
 /// Under a namespace, only operators, properties and methods of arrays are global.
 pub fn install(engine: &mut Engine, host: &Arc<Host>, namespace: Option<&str>) {
-    if namespace.is_none() {
-        let mut globals = Module::new();
-        for (name, value) in constants() {
-            if engine.eval_expression::<Dynamic>(name).is_err() {
-                globals.set_var(name, value);
-            }
-        }
-        engine.register_global_module(globals.into());
-    }
     let name = namespace.unwrap_or(LAST_RESORT);
     let module = Shared::new_cyclic(|this| {
         let (this, is_namespaced) = (this.clone(), namespace.is_some());

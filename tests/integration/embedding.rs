@@ -42,6 +42,12 @@ fn rusts_numbers_are_rhais() {
     session.set("n", 3_usize).unwrap();
     session.set("half", 0.5_f32).unwrap();
     assert!(session.eval::<bool>("n == 3 && half == 0.5 && sum(ones(n) * half) == 1.5").unwrap());
+    assert_eq!(session.eval::<f32>("sum(ones(n, f32))").unwrap(), 3.0);
+    assert_eq!(session.get::<usize>("n").unwrap(), 3);
+    assert_eq!(
+        session.eval::<u8>("n * 100").unwrap_err().message(),
+        "the script's value is 300, which u8 cannot hold"
+    );
 }
 
 #[test]
@@ -49,8 +55,30 @@ fn definitions_last_unless_their_code_fails() {
     let mut session = session("cpu");
     session.eval::<()>("fn double(x) { 2 * x } let kept = 1;").unwrap();
     session.eval::<()>("fn double(x) { 0 } let lost = 2; kept = 4; throw;").unwrap_err();
+    session.eval::<i64>("fn double(x) { 0 } let lost = 2; \"text\"").unwrap_err();
     assert_eq!(session.eval::<i64>("double(kept)").unwrap(), 8);
     assert!(session.get::<i64>("lost").is_err());
+}
+
+#[test]
+fn closures_and_constants_last_past_a_second_let() {
+    let mut session = session("cpu");
+    session.eval::<()>("const K = 1; let n = 1; let other = 0; let add = |x| { let inner = || x + n; inner.call() };").unwrap();
+    session.eval::<()>("fn adder(k) { |x| x + k }").unwrap();
+    session.eval::<()>("let other = 2; n = 10;").unwrap();
+    assert_eq!(session.eval::<i64>("add.call(K) + adder(other).call(100)").unwrap(), 113);
+    assert!(session.eval::<()>("K = 2;").unwrap_err().message().contains("constant"));
+}
+
+#[test]
+fn host_functions_are_overloaded_by_type() {
+    let mut session = session("cpu");
+    session.register_fn("norm", |text: String| Ok(text.len()));
+    session.register_fn("norm", |flag: bool| Ok(i32::from(flag)));
+    assert_eq!(
+        session.eval::<f64>("norm(\"abc\") + norm(true) + norm(array([3, 4]))").unwrap(),
+        9.0
+    );
 }
 
 #[test]
@@ -152,6 +180,7 @@ fn a_host_function_takes_returns_and_keeps_arrays() {
 fn a_host_functions_errors_and_panics_are_the_scripts_errors() {
     let mut session = session("cpu");
     session.register_fn("parse", |text: String| Ok(text.parse::<i64>()?));
+    session.register_fn("twice", |n: u8| Ok(2 * n));
     session.register_fn("broken", || Ok(Vec::<i64>::new()[0]));
     session.engine_mut().register_fn("raw", || Vec::<i64>::new()[0]);
 
@@ -160,8 +189,8 @@ fn a_host_functions_errors_and_panics_are_the_scripts_errors() {
     assert!(
         matches!(error.kind(), ErrorKind::Operation(Error::Host(e)) if e.is::<std::num::ParseIntError>())
     );
-    let error = session.eval::<i64>("parse(ones(2))").unwrap_err();
-    assert_eq!(error.message(), "parse: argument 1 is of type ndarray, not string");
+    let error = session.eval::<i64>("twice(ones(2))").unwrap_err();
+    assert_eq!(error.message(), "twice: argument 1 is of type ndarray, not u8");
     for code in ["broken()", "raw()"] {
         let error = session.eval::<i64>(code).unwrap_err();
         assert!(matches!(error.kind(), ErrorKind::Operation(Error::Internal(_))), "{error:?}");

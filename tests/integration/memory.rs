@@ -227,6 +227,20 @@ fn a_value_that_no_one_reads_never_runs_out_of_memory() {
 }
 
 #[test]
+fn a_value_with_no_room_holds_up_only_its_own_loop() {
+    shows_within_a_megabyte(
+        "let a = compute(ones(80000));
+         a = a + 1;
+         let small = zeros(2);
+         for step in 0..3000 { small += 1; }
+         let steps = 0;
+         try { loop { a += 1; steps += 1; } } catch {}
+         [small, steps < 5000, mem_stats().pending_ops < 5000]",
+        "[[3000. 3000.], true, true]",
+    );
+}
+
+#[test]
 fn a_value_is_not_stored_for_speed_where_it_does_not_fit() {
     shows_within_a_megabyte(
         "let ballast = compute(ones(110000));
@@ -292,6 +306,20 @@ fn an_array_that_passed_through_the_host_is_still_freed_from_a_cycle() {
         session.eval::<()>("let m = #{ w: same(x)[1:] }; m.read = || m.w;").unwrap();
         drop(session);
         assert_eq!(live_bytes(&workspace), held.nbytes());
+    }
+}
+
+#[test]
+fn a_cycle_lets_go_of_an_array_when_the_host_does() {
+    for mut session in sessions() {
+        let (workspace, other) =
+            (session.workspace().clone(), session.array(&[1_u8], &[1]).unwrap());
+        let script = "let m = #{ w: compute(ones(1000)) }; m.read = || m.w; m.w[1:]";
+        let tail: Array = session.eval(script).unwrap();
+        drop(session);
+        assert_eq!(live_bytes(&workspace), 8001);
+        drop(tail);
+        assert_eq!(live_bytes(&workspace), other.nbytes());
     }
 }
 

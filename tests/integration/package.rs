@@ -9,7 +9,10 @@ fn engine(device: &str, namespace: Option<&str>) -> (Engine, Package) {
     let (mut engine, package) = (Engine::new(), Package::new(device).unwrap());
     match namespace {
         Some(name) => package.register_into_engine_as(&mut engine, name),
-        None => package.register_into_engine(&mut engine),
+        None => {
+            package.register_into_engine(&mut engine);
+            package.register_constants(&mut engine);
+        }
     }
     (engine, package)
 }
@@ -61,6 +64,24 @@ fn no_existing_script_changes_its_meaning() {
         });
         assert!(answers.iter().all(|answer| *answer == answers[0]), "{script}: {answers:?}");
     }
+}
+
+#[test]
+fn a_variable_from_the_scope_is_not_taken_for_a_constant() {
+    let (mut engine, mut scope) = (Engine::new(), Scope::new());
+    Package::new("cpu").unwrap().register_into_engine(&mut engine);
+    scope.push("inf", 7_i64);
+    assert_eq!(
+        engine.eval_ast_with_scope::<i64>(&mut scope, &engine.compile("inf").unwrap()).unwrap(),
+        7
+    );
+
+    let mut session = session("cpu");
+    let early = session.compile("early", "pi + inf").unwrap();
+    session.set("pi", 3).unwrap();
+    session.eval::<()>("let inf = 5;").unwrap();
+    assert_eq!(session.eval::<i64>("pi + inf").unwrap(), 8);
+    assert_eq!(session.run::<i64>(&early).unwrap(), 8);
 }
 
 #[test]

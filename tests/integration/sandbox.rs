@@ -1,7 +1,7 @@
 //! Scripts that the host did not write.
 
 use std::fs;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use arrhai::rhai::Dynamic;
@@ -112,8 +112,29 @@ fn strings_and_lists_are_bounded_by_default() {
         "let list = []; list.pad(1 << 40, 0);",
         "blob(1 << 40)",
         "zeros(1 << 26).to_list()",
+        &(1..40).fold("const a0 = [1];".into(), |code: String, at| {
+            format!("{code} const a{at} = [a{0}, a{0}];", at - 1)
+        }),
     ];
     stops(untrusted(), &lists, "limit of 100000 items");
+}
+
+#[test]
+fn closures_cannot_get_round_the_limits() {
+    let chains = [
+        "let f = 0; loop { let inner = f; f = || inner; }",
+        "fn wrap(inner) { || inner } let f = 0; loop { f = wrap(f); }",
+    ];
+    stops(untrusted(), &chains, "closures are alive");
+    stops(
+        untrusted(),
+        &["let f = || 1; f.curry(f)", "let f = || 1; curry(f, f)"],
+        "`curry` is off",
+    );
+    let mut session = untrusted().build().unwrap();
+    attempt(&mut session, "let f = || 1; eval(\"f.cur\" + \"ry(f)\")").unwrap_err();
+    let passing = "let total = 0; for i in 0..300000 { total += (|| i).call(); } total";
+    assert_eq!(session.eval::<i64>(passing).unwrap(), 299_999 * 150_000);
 }
 
 #[test]
@@ -138,11 +159,16 @@ fn deep_values_and_calls_do_not_overflow_a_small_stack() {
         let mut session = untrusted().build().unwrap();
         let deep = "let list = []; for level in 0..5000 { list = [take(list)]; } let copy = list;";
         session.eval::<()>(deep).unwrap();
-        assert!(session.get::<Dynamic>("list").unwrap_err().message().contains("nest too deeply"));
+
         session.set("copy", ()).unwrap();
         session
             .eval::<()>("let f = 0; for level in 0..50000 { let inner = f; f = || inner; }")
             .unwrap();
+        for name in ["list", "f"] {
+            assert!(
+                session.get::<Dynamic>(name).unwrap_err().message().contains("nest too deeply")
+            );
+        }
         assert_eq!(
             session
                 .eval::<i64>("fn down(n) { if n == 0 { 0 } else { 1 + down(n - 1) } } down(1500)")
@@ -154,12 +180,35 @@ fn deep_values_and_calls_do_not_overflow_a_small_stack() {
 }
 
 #[test]
+fn work_that_was_interrupted_while_tidying_up_is_not_started_again() {
+    let mut session = untrusted().build().unwrap();
+    let (interrupter, (running, ended)) = (session.interrupter(), channel::<()>());
+    std::thread::spawn(move || {
+        while ended
+            .recv_timeout(Duration::from_millis(500))
+            .is_err_and(|e| e == RecvTimeoutError::Timeout)
+        {
+            interrupter.interrupt();
+        }
+    });
+    let script = "let a = compute(ones(100)); let t = sum(a[:, newaxis] * arange(1 << 45)); a = 0;";
+    session.eval::<()>(script).unwrap();
+    assert!(matches!(session.get::<f64>("t").unwrap_err().kind(), ErrorKind::Interrupted));
+    drop(running);
+    assert_eq!(session.eval::<i64>("1 + 1").unwrap(), 2);
+}
+
+#[test]
 fn another_thread_can_cancel_loops_sleep_and_long_kernels() {
     let cases = DEVICES
         .iter()
         .map(|device| (device.as_str(), "loop { try { a = compute(a + 1); } catch {} }"));
-    let long = "try { print(sum(sin(arange(1 << 38)))); } catch {} loop {}";
-    for (device, script) in cases.chain([("cpu", "sleep(100000)"), ("cpu", long)]) {
+    let long = "try { print(sum(sin(arange(1 << 55)))); } catch {} loop {}";
+    for (device, script) in cases.chain([
+        ("cpu", "sleep(100000)"),
+        ("cpu", long),
+        ("cpu", "print(max(arange(1 << 55)))"),
+    ]) {
         let (mut session, (started, start)) =
             (untrusted().device(device).build().unwrap(), channel());
         let interrupter = session.interrupter();

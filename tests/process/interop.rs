@@ -240,11 +240,12 @@ fn a_borrow_ends_without_a_copy_if_it_can_and_with_errors_if_it_must() {
 
         let borrowed = borrow();
         session.set("x", borrowed.array()).unwrap();
-        session.eval::<()>("let y = x + 1;").unwrap();
+        session.eval::<()>("let y = x + 1; let few = x[:3]; let total = sum(x);").unwrap();
         assert!(matches!(borrowed.end(), Err(Error::OutOfMemory(_))));
         for code in ["x[0]", "y[0]"] {
             assert!(session.eval::<i64>(code).unwrap_err().message().contains("borrow ended"));
         }
+        assert_eq!(session.eval::<i64>("sum(few) + total").unwrap(), 1003);
     }
     isolated(|| on_each_driver!(test));
 }

@@ -1,5 +1,7 @@
 //! Runs Cranelift on a kernel, and owns the machine code.
 
+use std::sync::atomic::AtomicBool;
+
 use cranelift_codegen::ir::{AbiParam, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -12,8 +14,9 @@ use super::control;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 
-/// Takes the buffers' addresses followed by the parameters, and a range of items.
-type Entry = unsafe extern "C" fn(arguments: *const u64, start: usize, end: usize);
+/// Takes the buffers' addresses followed by the parameters, a range of items, and a flag that stops it.
+type Entry =
+    unsafe extern "C" fn(arguments: *const u64, start: usize, end: usize, stop: &AtomicBool);
 
 pub struct Code {
     pub entry: Entry,
@@ -38,7 +41,7 @@ pub fn host_isa() -> Result<OwnedTargetIsa> {
 pub fn compile(isa: &OwnedTargetIsa, kernel: &Kernel) -> Result<Code> {
     let mut module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
     let mut context = module.make_context();
-    context.func.signature.params.extend([AbiParam::new(types::I64); 3]);
+    context.func.signature.params.extend([AbiParam::new(types::I64); 4]);
     let function = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
 
     let mut scratch = FunctionBuilderContext::new();

@@ -20,6 +20,9 @@ struct Renderer<'a, 'b> {
     b: &'a mut FunctionBuilder<'b>,
     kernel: &'a Kernel,
     arguments: ir::Value,
+    /// The address of the flag that ends the kernel early, and where it then goes.
+    stop: ir::Value,
+    exit: ir::Block,
     buffers: Vec<ir::Value>,
     values: Vec<Lanes>,
     /// While a gang is rendered as vectors, where it starts again.
@@ -30,12 +33,13 @@ pub fn render(b: &mut FunctionBuilder, kernel: &Kernel) {
     let entry = b.create_block();
     b.append_block_params_for_function_params(entry);
     b.switch_to_block(entry);
-    let [arguments, start, end] = [0, 1, 2].map(|at| b.block_params(entry)[at]);
+    let [arguments, start, end, stop] = [0, 1, 2, 3].map(|at| b.block_params(entry)[at]);
     let buffer = |at| b.ins().load(types::I64, flags(), arguments, 8 * at as i32);
     let buffers = (0..kernel.buffers.len()).map(buffer).collect();
     let values = vec![Lanes::Same(start); kernel.types.len()];
 
-    let mut renderer = Renderer { b, kernel, arguments, buffers, values, retry: None };
+    let exit = b.create_block();
+    let mut renderer = Renderer { b, kernel, arguments, stop, exit, buffers, values, retry: None };
     renderer.block(&kernel.prologue);
     if kernel.lanes == 1 {
         renderer.gangs(kernel.item, start, end, |renderer, _| renderer.block(&kernel.body));
@@ -45,6 +49,8 @@ pub fn render(b: &mut FunctionBuilder, kernel: &Kernel) {
             renderer.block(&kernel.body);
         });
     }
+    b.ins().jump(exit, &[]);
+    b.switch_to_block(exit);
     b.ins().return_(&[]);
 }
 
@@ -195,6 +201,14 @@ impl Renderer<'_, '_> {
         Lanes::Stepped { first, step }
     }
 
+    /// One item can hold a loop of any length, so loops look whether they are to stop.
+    fn leave_if_stopped(&mut self) {
+        let (is_set, rest) =
+            (self.b.ins().load(types::I8, flags(), self.stop, 0), self.b.create_block());
+        self.b.ins().brif(is_set, self.exit, &[], rest, &[]);
+        self.b.switch_to_block(rest);
+    }
+
     /// A plain counted loop.
     fn count(
         &mut self,
@@ -285,6 +299,7 @@ impl Renderer<'_, '_> {
         }
         let (start, end) = (self.same(range.start), self.same(range.end));
         self.count(start, end, 1, |this, counter| {
+            this.leave_if_stopped();
             this.set(range.counter, Lanes::Same(counter));
             carries
                 .iter()
@@ -317,6 +332,7 @@ impl Renderer<'_, '_> {
         each().for_each(|(at, carry)| write(self, at, &all, carry.initial));
         let (start, end) = (self.same(range.start), self.same(range.end));
         self.gangs(range.counter, start, end, |this, lanes| {
+            this.leave_if_stopped();
             each().for_each(|(at, carry)| read(this, at, lanes, carry.current));
             this.block(body);
             each().for_each(|(at, carry)| write(this, at, lanes, carry.next));

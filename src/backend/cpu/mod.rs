@@ -30,7 +30,7 @@ const GRAIN: usize = 1 << 19;
 /// Several tasks a thread even out the threads' speeds.
 const TASKS_PER_THREAD: usize = 4;
 
-/// The most instructions in a task, if its items allow: a launch can be stopped between tasks.
+/// The most instructions in a task, if its items allow. A kernel with no loop stops between tasks.
 const LONGEST_TASK: usize = 1 << 26;
 
 /// The machine's spare memory is measured each time that this much has been allocated.
@@ -113,21 +113,19 @@ impl Program for compile::Code {
     ) -> Result<()> {
         let handles = buffers.iter().map(|buffer| buffer.handle());
         let arguments: SmallVec<[u64; 32]> = handles.chain(parameters.iter().copied()).collect();
-        // SAFETY: the planner made these arguments for this kernel, and items write apart.
-        let run = |start, end| unsafe { (self.entry)(arguments.as_ptr(), start, end) };
+        let run = |start, end| {
+            // SAFETY: the planner made these arguments for this kernel, and items write apart.
+            unsafe { (self.entry)(arguments.as_ptr(), start, end, stop) };
+            if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        };
         if cost < 2 * GRAIN {
-            run(0, items);
-            return Ok(());
+            return run(0, items);
         }
         let tasks = (cost / GRAIN).min(TASKS_PER_THREAD * rayon::current_num_threads());
         let share =
             items.div_ceil(tasks.max(cost / LONGEST_TASK)).next_multiple_of(GANG / self.lanes);
-        (0..items.div_ceil(share)).into_par_iter().try_for_each(|task| {
-            if stop.load(Relaxed) {
-                return Err(Error::Interrupted);
-            }
-            run(task * share, items.min((task + 1) * share));
-            Ok(())
-        })
+        (0..items.div_ceil(share))
+            .into_par_iter()
+            .try_for_each(|task| run(task * share, items.min((task + 1) * share)))
     }
 }

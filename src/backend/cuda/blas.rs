@@ -3,6 +3,7 @@
 use cudarc::cublas::result::{self, CublasError};
 use cudarc::cublas::sys;
 use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
+use cudarc::driver::sys::CUstream;
 use parking_lot::Mutex;
 
 use super::Stream;
@@ -44,9 +45,9 @@ impl Blas {
         let handle = stream.run(|_| result::create_handle().map_err(Error::from)).ok()?;
         let blas = Blas { handle: Mutex::new(handle), stream };
         // SAFETY: the handle and the stream are of one context.
-        stream
-            .run(|raw| unsafe { result::set_stream(handle, raw.cast()) }.map_err(Error::from))
-            .ok()?;
+        let bind =
+            |raw: CUstream| Ok::<_, Error>(unsafe { result::set_stream(handle, raw.cast()) }?);
+        stream.run(bind).ok()?;
         Some(blas)
     }
 

@@ -33,11 +33,9 @@ impl Allocation {
     ) -> Result<Allocation> {
         let attribute = |which| {
             let mut value = 0_u64;
+            let into = (&raw mut value).cast();
             // SAFETY: the driver looks the address up, and none of these attributes is wider.
-            let read = |_| {
-                unsafe { sys::cuPointerGetAttribute((&raw mut value).cast(), which, address) }
-                    .result()
-            };
+            let read = |_| unsafe { sys::cuPointerGetAttribute(into, which, address) }.result();
             stream.run(read).map(|()| value)
         };
         let Ok(start) = attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) else {
