@@ -117,8 +117,9 @@ impl Builder {
 
     /// The most items in a list, map or blob, counting those nested in it. The default is 100,000.
     ///
-    /// With this limit or the one on strings, Rhai counts a list's items at each call on it, so long
-    /// lists are slow. Arrays are not affected.
+    /// It also bounds the closures that are alive, and turns off `curry`, whose values Rhai does not
+    /// count. With this limit or the one on strings, Rhai counts a list's items at each call on it,
+    /// so long lists are slow. Arrays are not affected.
     ///
     /// ```
     /// let mut session = arrhai::Session::builder().max_list_items(100).build()?;

@@ -19,7 +19,7 @@ const TIME_APART: Duration = Duration::from_millis(20);
 const MOST_CLOSURES: usize = 250_000;
 
 /// Stops a session's running script from any thread. `try` cannot catch that, and the session stays
-/// usable. The script stops between two operations or two kernels, or within a kernel on the CPU.
+/// usable. A GPU still finishes the kernels that it has been given.
 ///
 /// ```
 /// let mut session = arrhai::Session::new("auto")?;
