@@ -18,7 +18,7 @@ use crate::display::memory_report;
 use crate::error::{Result, contain};
 use crate::op::Element;
 use crate::runtime::Workspace;
-use crate::script::contents::Named;
+use crate::script::contents::{Named, visible};
 use crate::script::dialect::enable_dialect;
 use crate::script::{Access, Host, RhaiResult, stack};
 
@@ -426,18 +426,11 @@ impl Drop for Session {
 /// A second `let` leaves the first one's value in the scope, out of sight. Those from `first_new` on
 /// are the latest script's.
 fn drop_shadowed(scope: &mut Scope, first_new: usize) {
-    let newest_first = scope.iter_raw().take(scope.len() - first_new);
-    let names: FxHashSet<_> = newest_first.map(|(name, ..)| name).collect();
-    if scope.iter_raw().filter(|(name, ..)| names.contains(name)).count() == names.len() {
-        return;
+    let names: FxHashSet<_> = scope.iter_raw().skip(first_new).map(|(name, ..)| name).collect();
+    if scope.iter_raw().filter(|(name, ..)| names.contains(name)).count() > names.len() {
+        let visible = visible(scope).into_iter();
+        *scope = visible.map(|(name, value)| (name, value.is_read_only(), value.clone())).collect();
     }
-    let mut seen = FxHashSet::default();
-    let visible: Vec<_> = scope.iter_raw().filter(|(name, ..)| seen.insert(*name)).collect();
-    *scope = visible
-        .into_iter()
-        .rev()
-        .map(|(name, is_constant, value)| (name, is_constant, value.clone()))
-        .collect();
 }
 
 /// Drops a script's values, however deeply they nest.

@@ -30,12 +30,15 @@ pub fn change_arrays(
     Ok(())
 }
 
+/// The last variable of each name.
+pub fn visible<'a>(scope: &'a Scope) -> BTreeMap<&'a str, &'a Dynamic> {
+    scope.iter_raw().map(|(name, _, value)| (name, value)).collect()
+}
+
 impl Named {
     /// What the visible variables hold, in their lists and maps and in what their closures capture.
     pub fn in_scope(scope: &Scope) -> Named {
-        // The last variable of each name is the visible one.
-        let variables: BTreeMap<_, _> =
-            scope.iter_raw().map(|(name, _, value)| (name, value)).collect();
+        let variables = visible(scope);
         let mut search = Search::default();
         // A captured variable that is still visible goes by its own name.
         search.cells.extend(variables.values().filter_map(|value| cell(value)));

@@ -15,6 +15,7 @@ use crate::runtime::{Site, Workspace};
 
 pub struct Host {
     pub workspace: Workspace,
+    #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only `load` and `save` ask"))]
     pub files: Access,
     /// An error from turning an array into text or printing, which Rhai cannot pass on.
     swallowed: Mutex<Option<(Error, Position)>>,

@@ -167,10 +167,14 @@ fn trim_and_reset_peak_look_first() {
 #[test]
 fn a_second_let_releases_the_first_value() {
     for mut session in sessions() {
-        for _ in 0..3 {
-            session.eval::<()>("let a = compute(ones(1000));").unwrap();
+        for size in 1..5 {
+            let code = format!(
+                "let before{size} = 0; let a = compute(ones({size})); let after{size} = 0;"
+            );
+            session.eval::<()>(&code).unwrap();
+            assert_eq!(live_bytes(session.workspace()), 8 * size);
+            assert_eq!(session.get::<Array>("a").unwrap().size(), size);
         }
-        assert_eq!(live_bytes(session.workspace()), 8000);
     }
 }
 
