@@ -4,11 +4,11 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
-/// How long the exit waits for calls that are under way.
+/// How long the exit waits for calls that are under way, and for queued work.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static GATE: RwLock<()> = RwLock::new(());
@@ -55,7 +55,11 @@ impl Drop for Inside {
 
 extern "C" fn close() {
     if !IS_PAST.replace(true) {
-        std::mem::forget(GATE.try_write_for(PATIENCE));
+        let deadline = Instant::now() + PATIENCE;
+        if let Some(closed) = GATE.try_write_until(deadline) {
+            std::mem::forget(closed);
+            super::opencl::drain(deadline);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Any OpenCL 1.2 device. The loader is opened at run time.
 
 mod memory;
+mod queue;
 
 use std::mem::ManuallyDrop;
 use std::ptr;
@@ -14,7 +15,7 @@ use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
 };
 use opencl3::error_codes::{self as codes, ClError};
-use opencl3::event::Event;
+
 use opencl3::kernel::{Kernel, set_kernel_arg};
 
 use opencl3::program::Program;
@@ -27,13 +28,12 @@ use super::{Backend, Interop, Memory, Ownership, exit};
 use crate::error::{Error, Result, fail};
 
 use memory::Allocation;
+use queue::Queue;
+pub use queue::drain;
 
 pub const NAME: &str = "opencl";
 
 const PRELUDE: &str = include_str!("../../../kernels/opencl.h");
-
-/// The queue holds at most twice this many launches.
-const BATCH: usize = 256;
 
 /// OpenCL does not say how many threads a compute unit runs; a GPU's runs about this many.
 const THREADS_PER_UNIT: usize = 2048;
@@ -116,7 +116,7 @@ fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<
     if device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
-    let queue = Arc::new(Queue { backlog: Mutex::default(), queue, context });
+    let queue = Queue::new(context, queue);
     let largest = device.max_mem_alloc_size()? as usize;
     Ok(Gpu::backend(OpenCl { queue, options, largest }, limits))
 }
@@ -126,27 +126,6 @@ struct OpenCl {
     options: String,
     /// The bytes in the largest buffer.
     largest: usize,
-}
-
-struct Queue {
-    /// The launches of this batch, and the end of the one before.
-    backlog: Mutex<(usize, Option<Event>)>,
-    queue: CommandQueue,
-    context: Context,
-}
-
-impl Queue {
-    /// Keeps the host from running further and further ahead of the device.
-    fn launched(&self, event: Event) -> Result<()> {
-        let (count, earlier) = &mut *self.backlog.lock();
-        *count = (*count + 1) % BATCH;
-        if *count == 0
-            && let Some(earlier) = earlier.replace(event)
-        {
-            earlier.wait()?;
-        }
-        Ok(self.queue.flush()?)
-    }
 }
 
 impl Interop for OpenCl {
