@@ -38,9 +38,7 @@ impl Array {
 
     pub(crate) fn check_fault(&self) -> Result<()> {
         let Some(fault) = &self.fault else { return Ok(()) };
-        let mut bytes = [0; size_of::<i64>()];
-        fault.read(&mut bytes)?;
-        let code = i64::from_le_bytes(bytes);
+        let code = fault.read(|memory, start| memory.read::<i64>(start, size_of::<i64>()))?[0];
         if code != 0 {
             let line = code - 1;
             fail!(Argument, "on line {line}, an integer was raised to a negative power");

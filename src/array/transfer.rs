@@ -47,7 +47,7 @@ impl Array {
             );
         }
         self.check_fault()?;
-        self.handle.read(bytemuck::cast_slice_mut(elements))
+        self.handle.read(|memory, start| memory.read_into(start, elements))
     }
 
     /// The element of an array that has just one.
@@ -77,12 +77,7 @@ impl Array {
     }
 
     fn read_new<T: Pod>(&self) -> Result<Vec<T>> {
-        self.handle.locate()?;
-        let bytes = self.nbytes();
-        let Ok(mut elements) = bytemuck::try_zeroed_vec(bytes / size_of::<T>()) else {
-            fail!(Limit, "the host has no room for the {bytes} bytes of this array");
-        };
-        self.handle.read(bytemuck::cast_slice_mut(&mut elements))?;
+        let elements = self.handle.read(|memory, start| memory.read(start, self.nbytes()))?;
         self.check_fault()?;
         Ok(elements)
     }

@@ -9,13 +9,17 @@ mod gpu;
 mod opencl;
 pub mod ram;
 
+use std::mem::MaybeUninit;
+use std::slice;
 use std::sync::atomic::AtomicBool;
+
+use bytemuck::Pod;
 
 pub use cuda::{NAME as CUDA, attach as attach_cuda};
 pub use device::{Device, DeviceInfo, devices};
 pub use opencl::{NAME as OPENCL, attach as attach_opencl};
 
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::kernel::{Kernel, Matmul};
 use crate::plan::Target;
 
@@ -75,8 +79,34 @@ pub trait Memory: Send + Sync {
 
     fn upload(&self, bytes: &[u8]) -> Result<()>;
 
-    /// Waits for the work before it.
-    fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
+    /// Waits for the work before it. It writes nothing but bytes, and on success all of them.
+    fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()>;
+}
+
+impl dyn Memory + '_ {
+    pub fn read_into<T: Pod>(&self, offset: usize, elements: &mut [T]) -> Result<()> {
+        // SAFETY: the same bytes, and `download` leaves them initialised.
+        self.download(offset, unsafe {
+            slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), size_of_val(elements))
+        })
+    }
+
+    /// Saves a pass over the vector, by not zeroing it first.
+    pub fn read<T: Pod>(&self, offset: usize, bytes: usize) -> Result<Vec<T>> {
+        let (mut elements, count) = (Vec::<T>::new(), bytes / size_of::<T>());
+        if elements.try_reserve_exact(count).is_err() {
+            fail!(Limit, "the host has no room for the {bytes} bytes of this array");
+        }
+        // SAFETY: the vector has this much room, `download` fills it, and any bytes make a `T`.
+        unsafe {
+            self.download(
+                offset,
+                slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), count * size_of::<T>()),
+            )?;
+            elements.set_len(count);
+        }
+        Ok(elements)
+    }
 }
 
 /// A compiled kernel.

@@ -141,8 +141,8 @@ impl Session {
     /// Runs code, keeps what it defines, and returns its last value. Code that fails defines
     /// nothing, but the assignments that it made stay.
     ///
-    /// `T` is [`Array`], one of Rhai's types such as `i64`, `f64`, `bool`, `String` and `()`, or
-    /// [`Dynamic`] for any of them. A number or a 0-d array can be read as any of Rust's floats,
+    /// `T` is [`Array`], one of Rhai's types such as `bool` and `String`, [`Dynamic`] for any of
+    /// them, or `()` to drop the value. A number or a 0-d array can be read as any of Rust's floats,
     /// and if it is an integer, as any integer that holds it.
     ///
     /// ```

@@ -66,7 +66,11 @@ pub fn from_host(host: &Host, mut value: Dynamic) -> Result<Dynamic> {
 /// Marks the value's arrays as the host's. Where a number is wanted, a 0-d array gives its element.
 /// A value that is not a `T` gives the words for that.
 pub fn to_host<T: Variant + Clone>(engine: &Engine, value: Dynamic) -> Result<Result<T, String>> {
-    let (mut value, wanted) = (value.flatten(), engine.map_type_name(type_name::<T>()));
+    let is_unwanted = TypeId::of::<T>() == TypeId::of::<()>();
+    let (mut value, wanted) = (
+        if is_unwanted { Dynamic::UNIT } else { value.flatten() },
+        engine.map_type_name(type_name::<T>()),
+    );
     let is_scalar = value.is_int()
         || value.is_float()
         || value.read_lock::<Array>().is_some_and(|array| array.ndim() == 0);

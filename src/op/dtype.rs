@@ -19,7 +19,6 @@ pub enum Kind {
 /// ```
 /// use arrhai::{DType, Element};
 /// assert_eq!(f32::DTYPE, DType::F32);
-/// # Ok::<(), None>(())
 /// ```
 pub trait Element: sealed::Plain {
     /// The dtype of an array of these.
@@ -50,7 +49,6 @@ macro_rules! dtypes {
             ///
             /// ```
             /// assert_eq!(arrhai::DType::ALL[0], arrhai::DType::Bool);
-            /// # Ok::<(), None>(())
             /// ```
             pub const ALL: &[DType] = &[$(DType::$variant),+];
 
@@ -58,7 +56,6 @@ macro_rules! dtypes {
             ///
             /// ```
             /// assert_eq!(arrhai::DType::U8.name(), "u8");
-            /// # Ok::<(), None>(())
             /// ```
             pub fn name(self) -> &'static str {
                 match self { $(DType::$variant => stringify!($rust),)+ }
@@ -68,7 +65,6 @@ macro_rules! dtypes {
             ///
             /// ```
             /// assert_eq!(arrhai::DType::F64.size(), 8);
-            /// # Ok::<(), None>(())
             /// ```
             pub fn size(self) -> usize {
                 match self { $(DType::$variant => size_of::<$rust>(),)+ }

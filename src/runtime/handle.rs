@@ -7,6 +7,7 @@ use smallvec::smallvec;
 
 use super::node::{Content, Fate, Input, Node};
 use super::{Runtime, count};
+use crate::backend::Memory;
 use crate::error::Result;
 use crate::op::{DType, Operation, Shape, View};
 
@@ -76,13 +77,18 @@ impl Handle {
             && views.is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1.ptr_eq(&theirs.1))
     }
 
-    /// Copies the elements to the host, in row-major order. Contiguous ones need no kernel.
-    pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
-        if let Some((buffer, layout)) = self.locate_where(|_, layout| layout.is_row_major())? {
-            buffer.memory().download(layout.offset * self.node.dtype.size(), bytes)?;
-            count(&self.runtime.journal.bytes_downloaded, bytes.len());
-        }
-        Ok(())
+    /// Has `copy` take the elements to the host, from the byte at which they start in row-major
+    /// order. Contiguous ones need no kernel, and an empty value gives the default.
+    pub fn read<T: Default>(
+        &self,
+        copy: impl FnOnce(&dyn Memory, usize) -> Result<T>,
+    ) -> Result<T> {
+        let Some((buffer, layout)) = self.locate_where(|_, layout| layout.is_row_major())? else {
+            return Ok(T::default());
+        };
+        let copied = copy(buffer.memory(), layout.offset * self.node.dtype.size())?;
+        count(&self.runtime.journal.bytes_downloaded, self.node.bytes());
+        Ok(copied)
     }
 
     /// A handle of the same shape whose every use is an error that names the script's line.

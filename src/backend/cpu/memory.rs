@@ -1,6 +1,7 @@
 //! Buffers in the host's memory.
 
 use std::alloc::{self, Layout};
+use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use super::GANG;
@@ -48,10 +49,10 @@ impl Memory for Allocation {
         Ok(())
     }
 
-    fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+    fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         let from = self.range(offset, bytes.len());
         // SAFETY: as for `upload`.
-        unsafe { ptr::copy_nonoverlapping(from, bytes.as_mut_ptr(), bytes.len()) };
+        unsafe { ptr::copy_nonoverlapping(from, bytes.as_mut_ptr().cast(), bytes.len()) };
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! CUDA's buffers, ours and the host's.
 
+use std::mem::MaybeUninit;
+
 use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute::*};
 use cudarc::driver::{DriverError, result};
 
@@ -79,7 +81,7 @@ impl Memory for Allocation {
         })?)
     }
 
-    fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+    fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         let from = self.address + offset as u64;
         // SAFETY: the driver checks the range, and `bytes` stays borrowed until the copy ends.
         Ok(self.stream.run(|stream| unsafe {

@@ -1,6 +1,6 @@
 //! OpenCL's buffers, ours and the host's.
 
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ pub struct Allocation {
 }
 
 /// A wrapper that holds no reference.
-fn lend(handle: cl_mem) -> ManuallyDrop<Buffer<u8>> {
+fn lend<T>(handle: cl_mem) -> ManuallyDrop<Buffer<T>> {
     ManuallyDrop::new(Buffer::new(handle))
 }
 
@@ -53,7 +53,7 @@ impl Allocation {
         ownership: Ownership,
     ) -> Result<Allocation> {
         let _inside = exit::enter();
-        let buffer = lend(handle);
+        let buffer = lend::<u8>(handle);
         let (size, flags) = (buffer.size()?, buffer.flags()?);
         if buffer.mem_type()? != CL_MEM_OBJECT_BUFFER {
             fail!(Argument, "this cl_mem is not a buffer");
@@ -87,7 +87,7 @@ impl Memory for Allocation {
         Ok(())
     }
 
-    fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+    fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         let _inside = exit::enter();
         let (queue, buffer) = (&self.queue.queue, &lend(self.handle as _));
         // SAFETY: the driver checks the range, and the call blocks until it has filled `bytes`.
