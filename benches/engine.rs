@@ -82,7 +82,7 @@ fn embedding(criterion: &mut Criterion) {
     });
 
     let formula = session.compile("formula", "sqrt(x * x + 1.0) - x / 3.0").expect("it compiles");
-    for size in [1000, 1_000_000] {
+    for size in [1000, 1_000_000, 16_000_000] {
         let input: Vec<_> = (0..size).map(|at| at as f32).collect();
         let mut round = || -> Result<Vec<f32>, arrhai::ScriptError> {
             session.set("x", session.array(&input, &[size])?)?;

@@ -23,7 +23,7 @@ def round_trip(peer: Peer, size: int) -> Callable[[], object]:
 
 if __name__ == "__main__":
     name, device = sys.argv[1:]
-    for size, rounds in [(1000, 1000), (1_000_000, 20)]:
+    for size, rounds in [(1000, 1000), (1_000_000, 20), (16_000_000, 3)]:
         run = round_trip(PEERS[name](name, device), size)
         times = timeit.repeat(run, number=rounds, repeat=8)[1:]
         print(f"{name} {size}: {1e6 * statistics.median(times) / rounds:.1f} us")

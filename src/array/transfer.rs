@@ -1,5 +1,6 @@
 //! Moves elements between the host and devices.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -21,10 +22,13 @@ impl Array {
     /// ```
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.check_element::<T>()?;
-        let checked = self.read_new::<T::Bits>()?.into_iter().map(bytemuck::checked::try_cast);
-        checked
-            .collect::<Result<_, _>>()
-            .or_else(|_| fail!(DType, "a bool must be the byte 0 or 1"))
+        let mut bits = self.read_new::<T::Bits>()?;
+        // A number is its own bits, and needs no pass to check them.
+        if let Some(numbers) = <dyn Any>::downcast_mut(&mut bits) {
+            return Ok(std::mem::take(numbers));
+        }
+        let checked: Result<_, _> = bits.into_iter().map(bytemuck::checked::try_cast).collect();
+        checked.or_else(|_| fail!(DType, "a bool must be the byte 0 or 1"))
     }
 
     /// As [`to_vec`](Array::to_vec), into a slice of numbers of exactly the array's size.

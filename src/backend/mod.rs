@@ -8,6 +8,7 @@ mod exit;
 mod gpu;
 mod opencl;
 pub mod ram;
+mod threads;
 
 use std::mem::MaybeUninit;
 use std::slice;

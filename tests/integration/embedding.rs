@@ -23,6 +23,20 @@ fn arrays_pass_both_ways_and_outlive_their_session() {
 }
 
 #[test]
+fn large_arrays_of_awkward_sizes_pass_both_ways() {
+    for mut session in sessions() {
+        for size in [1 << 21, (1 << 21) + 1, (1 << 22) + 1, 7_000_003] {
+            let numbers = Vec::from_iter(0..size);
+            session.set("x", session.array::<i32>(&numbers, &[numbers.len()]).unwrap()).unwrap();
+            assert!(session.eval::<bool>("all(x == arange(x.size))").unwrap());
+            assert!(
+                session.eval::<Array>("x[1:]").unwrap().to_vec::<i32>().unwrap() == numbers[1..]
+            );
+        }
+    }
+}
+
+#[test]
 fn wrong_shapes_and_types_from_a_host_are_errors() {
     let mut session = session("cpu");
     assert!(matches!(session.array(&[1.0_f32; 3], &[2, 2]), Err(Error::Shape(_))));

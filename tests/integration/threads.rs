@@ -1,7 +1,9 @@
 //! Sessions and arrays on many threads.
 
+use std::sync::mpsc::channel;
 use std::sync::{Barrier, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use arrhai::Array;
 
@@ -94,4 +96,25 @@ fn a_session_can_end_while_other_threads_read_its_arrays() {
             });
         }
     }
+}
+
+/// The host's tasks may be waiting for the very lock that a kernel is launched under.
+#[test]
+fn kernels_need_none_of_the_hosts_rayon_threads() {
+    let compute =
+        || session("cpu").eval::<f64>("let a = ones([300, 300]); max(sin(a @ a) * 0 + 1)");
+    let ((sender, answer), release) = (channel(), Barrier::new(rayon::current_num_threads() + 1));
+    let answer = rayon::in_place_scope(|scope| {
+        scope.spawn_broadcast(|_, _| {
+            assert_eq!(compute().unwrap(), 1.0);
+            release.wait();
+            release.wait();
+        });
+        release.wait();
+        thread::spawn(move || sender.send(compute().unwrap()));
+        let answer = answer.recv_timeout(Duration::from_secs(30));
+        release.wait();
+        answer
+    });
+    assert_eq!(answer, Ok(1.0));
 }

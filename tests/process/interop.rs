@@ -293,6 +293,7 @@ fn sessions_run_on_the_hosts_queue_and_let_go_of_it() {
                 session.workspace().import::<A>(A::create(&driver, &[1, 2]), DType::I32, &[2])
             };
             session.set("x", array.unwrap()).unwrap();
+            session.array(&vec![0_u8; 9 << 20], &[9 << 20]).unwrap();
             let code =
                 "set_device(device()); let w = ones([64, 64]); x * (w @ w)[0, 0].astype(i32)";
             let export = session.eval::<Array>(code).unwrap().export::<A>().unwrap();

@@ -5,13 +5,15 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::backend::Memory;
+use crate::backend::threads::parallel;
+use crate::error::Result;
 use crate::kernel::{Matmul, Matrices};
 use crate::op::DType;
 
 /// The fewest multiplications that are worth several threads.
 const PARALLEL: usize = 1 << 22;
 
-pub fn multiply(product: &Matmul, buffers: &[&dyn Memory]) {
+pub fn multiply(product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
     let addresses = [0, 1, 2].map(|at| buffers[at].handle());
     match product.dtype {
         DType::F32 => batch(product, addresses, 1.0_f32),
@@ -19,7 +21,7 @@ pub fn multiply(product: &Matmul, buffers: &[&dyn Memory]) {
     }
 }
 
-fn batch<T: ComplexField + Copy>(product: &Matmul, [c, a, b]: [u64; 3], one: T) {
+fn batch<T: ComplexField + Copy>(product: &Matmul, [c, a, b]: [u64; 3], one: T) -> Result<()> {
     let &Matmul { batch, m, k, n, operands, .. } = product;
     let each = (m * n).saturating_mul(k);
     let multiply = |which: usize| {
@@ -37,9 +39,12 @@ fn batch<T: ComplexField + Copy>(product: &Matmul, [c, a, b]: [u64; 3], one: T) 
         let threads = if each >= PARALLEL { Par::rayon(0) } else { Par::Seq };
         faer::linalg::matmul::matmul(result, Accum::Replace, a, b, one, threads);
     };
-    if each < PARALLEL && each * batch >= PARALLEL {
-        (0..batch).into_par_iter().for_each(multiply);
+    if each >= PARALLEL {
+        parallel(|| (0..batch).for_each(multiply))
+    } else if each * batch >= PARALLEL {
+        parallel(|| (0..batch).into_par_iter().for_each(multiply))
     } else {
         (0..batch).for_each(multiply);
+        Ok(())
     }
 }

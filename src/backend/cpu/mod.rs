@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::device::Found;
+use super::threads::parallel;
 use super::{Backend, Interop, Memory, Program, ram};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Matmul};
@@ -89,8 +90,7 @@ impl Backend for Cpu {
     }
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
-        matmul::multiply(product, buffers);
-        Ok(())
+        matmul::multiply(product, buffers)
     }
 
     fn wait(&self) -> Result<()> {
@@ -121,11 +121,13 @@ impl Program for compile::Code {
         if cost < 2 * GRAIN {
             return run(0, items);
         }
-        let tasks = (cost / GRAIN).min(TASKS_PER_THREAD * rayon::current_num_threads());
-        let share =
-            items.div_ceil(tasks.max(cost / LONGEST_TASK)).next_multiple_of(GANG / self.lanes);
-        (0..items.div_ceil(share))
-            .into_par_iter()
-            .try_for_each(|task| run(task * share, items.min((task + 1) * share)))
+        parallel(|| {
+            let tasks = (cost / GRAIN).min(TASKS_PER_THREAD * rayon::current_num_threads());
+            let share =
+                items.div_ceil(tasks.max(cost / LONGEST_TASK)).next_multiple_of(GANG / self.lanes);
+            (0..items.div_ceil(share))
+                .into_par_iter()
+                .try_for_each(|task| run(task * share, items.min((task + 1) * share)))
+        })?
     }
 }

@@ -4,10 +4,11 @@
 mod blas;
 mod compile;
 mod memory;
+mod staging;
 mod stream;
 
 use std::ffi::c_void;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use cudarc::driver::{CudaContext, DriverError, result};
@@ -18,7 +19,7 @@ use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
 use super::{Backend, Interop, Memory, Ownership};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Matmul;
-use memory::Allocation;
+use memory::{Allocation, Link};
 use stream::Stream;
 
 pub const NAME: &str = "cuda";
@@ -85,11 +86,15 @@ fn backend(stream: Stream) -> Result<Box<dyn Backend>> {
         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
     );
-    Ok(Gpu::backend(Cuda { stream, capability, blas: OnceLock::new() }, limits))
+    Ok(Gpu::backend(
+        Cuda { stream, link: Link::new(stream), capability, blas: OnceLock::new() },
+        limits,
+    ))
 }
 
 struct Cuda {
     stream: Stream,
+    link: Arc<Link>,
     capability: (i32, i32),
     blas: OnceLock<Option<blas::Blas>>,
 }
@@ -114,13 +119,13 @@ impl Interop for Cuda {
         ownership: Ownership,
     ) -> Result<Box<dyn Memory>> {
         // SAFETY: the caller promises the same.
-        Ok(Box::new(unsafe { Allocation::import(self.stream, handle, bytes, ownership) }?))
+        Ok(Box::new(unsafe { Allocation::import(&self.link, handle, bytes, ownership) }?))
     }
 }
 
 impl Driver for Cuda {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
-        match Allocation::new(self.stream, bytes) {
+        match Allocation::new(&self.link, bytes) {
             Ok(allocation) => Ok(Some(Box::new(allocation))),
             Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
             Err(error) => Err(error.into()),
