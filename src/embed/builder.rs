@@ -146,9 +146,10 @@ impl Builder {
     }
 
     /// Lets scripts `load` and `save` under a folder. Their paths start from it, and neither `..`
-    /// nor a link leads out of it.
+    /// nor a link leads out of it. Those two functions need the feature `files`.
     ///
     /// ```
+    /// # if !cfg!(feature = "files") { return Ok(()); }
     /// let folder = tempfile::tempdir()?;
     /// let mut session = arrhai::Session::builder().allow_files(folder.path()).build()?;
     /// session.eval::<()>(r#"save("a.npy", ones(3))"#)?;
