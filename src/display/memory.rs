@@ -1,6 +1,7 @@
 //! The report of who holds which memory.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -37,7 +38,7 @@ pub fn memory_report(workspace: &Workspace, arrays: &[(String, Array)]) -> Resul
 
     let mut parts = vec![match arrays {
         [] => "No visible variable holds an array.".into(),
-        _ => variables(workspace, arrays, &owners),
+        _ => variables(&runtimes, arrays, &owners),
     }];
     parts.extend(nameless(&runtimes, &owners, &readers));
     for (runtime, stats) in runtimes.iter().zip(stats) {
@@ -51,7 +52,7 @@ pub fn memory_report(workspace: &Workspace, arrays: &[(String, Array)]) -> Resul
     Ok(parts.join("\n"))
 }
 
-fn variables(workspace: &Workspace, arrays: &[(String, Array)], owners: &Names) -> String {
+fn variables(runtimes: &[Arc<Runtime>], arrays: &[(String, Array)], owners: &Names) -> String {
     let row = |(name, array): &(String, Array)| {
         let (node, buffer) = (array.handle().node(), array.handle().buffer());
         let state = match (node.fate.get(), &buffer) {
@@ -60,11 +61,7 @@ fn variables(workspace: &Workspace, arrays: &[(String, Array)], owners: &Names) 
             (_, None) if array.size() > 0 => "pending",
             (_, None) => "empty",
             (_, Some(buffer)) if buffer.source == Source::Borrowed => "borrowed",
-            (_, Some(buffer))
-                if workspace.runtimes().iter().any(|own| buffer.is_from(&own.pool)) =>
-            {
-                "stored"
-            }
+            (_, Some(buffer)) if runtimes.iter().any(|own| buffer.is_from(&own.pool)) => "stored",
             (_, Some(_)) => "another session's",
         };
         let owner = buffer.and_then(|buffer| owners.get(&buffer.id).copied());
@@ -86,11 +83,7 @@ fn variables(workspace: &Workspace, arrays: &[(String, Array)], owners: &Names) 
 }
 
 /// Held by pending work, a caller's or a shadowed variable, a cycle of closures, or the host.
-fn nameless(
-    runtimes: &[std::sync::Arc<Runtime>],
-    owners: &Names,
-    readers: &Names,
-) -> Option<String> {
+fn nameless(runtimes: &[Arc<Runtime>], owners: &Names, readers: &Names) -> Option<String> {
     let mut rows = Vec::new();
     for runtime in runtimes {
         for holder in runtime.pool.holders(usize::MAX, |id| !owners.contains_key(&id)) {

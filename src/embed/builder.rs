@@ -36,12 +36,16 @@ pub struct Builder {
     seed: Option<u64>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 enum Choice {
-    #[default]
-    Best,
     Named(String),
     Attached(Attached),
+}
+
+impl Default for Choice {
+    fn default() -> Choice {
+        Choice::Named("auto".into())
+    }
 }
 
 impl Builder {
@@ -220,7 +224,6 @@ impl Builder {
     /// ```
     pub fn package(&self) -> Result<Package> {
         let device = match &self.device {
-            Choice::Best => Device::open("auto")?,
             Choice::Named(name) => Device::open(name)?,
             Choice::Attached(device) => device.0.clone(),
         };

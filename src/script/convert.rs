@@ -10,7 +10,7 @@ use crate::error::{Error, Result, fail};
 use crate::op::{DType, Scalar, Shape, shape};
 use crate::runtime::Runtime;
 
-/// The most values in a list, or bytes in a blob or string, that one call makes.
+/// The most values in a list, or bytes in a blob, that one call makes.
 pub const LONGEST_LIST: usize = 1 << 27;
 
 /// The constant `newaxis`, or `None`. As an argument, it means that none was given.

@@ -93,10 +93,10 @@ fn storage(call: &Call) -> Result<Output> {
     const OWN_HANDLES: usize = 3;
 
     let array = call.get("a", only_array)?;
-    let place = |(buffer, layout): (Arc<crate::memory::Buffer>, crate::op::Layout)| {
-        (buffer.id as usize, buffer.bytes, layout.offset * array.dtype().size())
-    };
-    let (id, bytes, offset) = array.handle().locate_shared()?.map(place).unwrap_or_default();
+    let (id, bytes, offset) =
+        array.handle().locate_shared()?.map_or((0, 0, 0), |(buffer, layout)| {
+            (buffer.id as usize, buffer.bytes, layout.offset * array.dtype().size())
+        });
     let refs = array.handle().sharers().saturating_sub(OWN_HANDLES);
     counters([("id", id), ("bytes", bytes), ("offset", offset), ("refs", refs)])
 }
