@@ -76,9 +76,26 @@ fn kernel_step(survey: &Survey, nest: &Nest) -> Step {
         }
     }
     let (kernel, parameters) = code.finish();
-    let launch = Launch { kernel, parameters, items: nest.domain.items(), cost: cost as usize };
+    let (items, cost, traffic) = (nest.domain.items(), cost as usize, traffic(survey, nest));
+    let launch = Launch { kernel, parameters, items, cost, traffic };
     let outputs = nest.roots.iter().map(|root| output(survey, root.node, root.overwrites));
     Step { work: Work::Kernel(launch), outputs: outputs.collect(), inputs }
+}
+
+/// Each element that is loaded or stored counts once.
+fn traffic(survey: &Survey, nest: &Nest) -> usize {
+    let loads = (0..nest.sites.len()).filter(|&site| nest.sites[site].computed.is_none());
+    let loads = loads.map(|site| (nest.sites[site].node, site));
+    let stores = nest.roots.iter().flat_map(|root| root.stores.iter().map(|s| (root.node, s.0)));
+    let mut accesses = FxHashMap::<usize, f64>::default();
+    for (node, site) in loads.chain(stores) {
+        *accesses.entry(node).or_default() += nest.runs(nest.level(site));
+    }
+    let bytes = |(node, count): (usize, f64)| match &survey.entries[node].node {
+        node if node.source == Source::Scalar => 0,
+        node => node.size().min(count as usize) * node.dtype.size(),
+    };
+    accesses.into_iter().map(bytes).fold(0, usize::saturating_add)
 }
 
 impl Writer<'_> {

@@ -138,6 +138,8 @@ pub struct Launch {
     pub items: usize,
     /// The rough number of instructions over all items.
     pub cost: usize,
+    /// The fewest bytes that it must read and write.
+    pub traffic: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,9 +1,9 @@
 //! All that CUDA and OpenCL share: the C generator, the launch geometry, and the hand-written
 //! kernels. Each of the two adds only a [`Driver`].
 
+mod matmul;
 mod source;
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicBool;
 
@@ -60,7 +60,7 @@ pub struct Limits {
 pub struct Gpu {
     driver: Box<dyn Driver>,
     limits: Limits,
-    matmuls: Mutex<HashMap<DType, Box<dyn Function>>>,
+    matmuls: Mutex<matmul::Kernels>,
 }
 
 struct Generated {
@@ -88,31 +88,6 @@ impl Gpu {
         }
         let _inside = exit::enter();
         self.driver.build(source)
-    }
-
-    fn tiled_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
-        /// The elements that a thread computes along each side of a tile.
-        const WORK: usize = 4;
-
-        let &Matmul { dtype, batch, m, k, n, operands } = product;
-        let side = 1 << (self.limits.group_size.ilog2() / 2);
-        let mut matmuls = self.matmuls.lock();
-        let function = match matmuls.entry(dtype) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
-                let text = include_str!("../../../kernels/matmul.c");
-                let source = format!(
-                    "typedef {dtype} real;\n#define SIDE {side}\n#define WORK {WORK}\n{text}"
-                );
-                place.insert(self.build(&source, dtype == DType::F64)?)
-            }
-        };
-        let layouts = operands.iter().flat_map(|o| [[o.offset, o.batch_stride], o.strides()]);
-        let numbers = [m, k, n].into_iter().chain(layouts.flatten());
-        let numbers = numbers.map(|number| Argument { bits: number as u64, size: 8 });
-        let arguments: Vec<_> = handles(buffers).chain(numbers).collect();
-        let tiles = batch * m.div_ceil(side * WORK) * n.div_ceil(side * WORK);
-        function.launch(tiles, side * side, &arguments)
     }
 }
 
@@ -145,10 +120,7 @@ impl Backend for Gpu {
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
         let _inside = exit::enter();
-        if self.driver.library_matmul(product, buffers)? {
-            return Ok(());
-        }
-        self.tiled_matmul(product, buffers)
+        self.multiply(product, buffers)
     }
 
     fn wait(&self) -> Result<()> {
