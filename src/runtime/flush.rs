@@ -6,8 +6,8 @@ use std::sync::{Arc, Weak};
 use super::execute::Prepared;
 use super::node::Node;
 use super::pace::{MOST_PENDING, Pace};
-use super::snapshot::Snapshot;
-use super::{Handle, Runtime, Site, State};
+use super::snapshot::{Recipes, Snapshot};
+use super::{Census, Handle, Runtime, Site, State};
 use crate::error::{Error, Result, contain};
 use crate::plan::{self, Demand};
 
@@ -28,18 +28,22 @@ fn is_refusal(outcome: &Result<()>) -> bool {
 }
 
 impl Runtime {
-    /// Called after each of a script's operations: flushes, if enough work has piled up.
-    pub fn step(&self, site: Site) -> Result<()> {
+    /// Called before a script's call, if the journal shows a backlog: flushes, if it is time to.
+    pub(super) fn step(&self, site: Site) -> Result<()> {
         let state = &mut *self.state.lock();
-        if state.pace.is_due(site, state.fresh.len()) {
+        let State { fresh, census, pace, .. } = state;
+        if pace.is_due(site, fresh.len(), || census.count_live(fresh)) {
             let compiles = self.journal.compiles.load(Relaxed);
             self.flush(state, &[])?;
-            state.pace.flushed(site, self.journal.compiles.load(Relaxed) > compiles);
+            if self.journal.compiles.load(Relaxed) > compiles {
+                state.pace.compiled(site);
+            }
             let overgrown: Vec<_> = state.overgrown.iter().filter_map(Weak::upgrade).collect();
             if !overgrown.is_empty() {
                 self.flush(state, &overgrown)?;
             }
         }
+        self.note_backlog(state);
         Ok(())
     }
 
@@ -97,6 +101,8 @@ impl Runtime {
         state.list_fresh();
         state.fresh.clear();
         state.listed = 0;
+        state.census = Census::default();
+        state.pace.restart();
         if !is_refusal(&outcome) {
             return outcome;
         }
@@ -140,15 +146,13 @@ impl Runtime {
             considered.chain(asked.iter().map(|node| (node, Demand::Asked))).collect();
         wanted.chunks(2 * MOST_PENDING).try_for_each(|batch| {
             contain(|| {
-                let mut snapshot = Snapshot::with_capacity(2 * state.fresh.len());
+                let mut recipes = Recipes::default();
                 for (node, demand) in batch.iter().filter(|(node, _)| node.is_pending()) {
-                    let before = snapshot.key.len();
-                    snapshot.add(node, *demand)?;
-                    if snapshot.key.len() - before > LONGEST_RECIPE {
+                    if recipes.add(node, *demand)? > LONGEST_RECIPE {
                         state.overgrown.push(Arc::downgrade(node));
                     }
                 }
-                let (Snapshot { key, slots, .. }, device) = (snapshot, self.pool.device()?);
+                let (Snapshot { key, slots }, device) = (recipes.snapshot(), self.pool.device()?);
                 let prepare = |room| Prepared::new(plan::plan(&key, &device.backend.target(room)));
                 let prepared = match spending {
                     Spending::Usual => {

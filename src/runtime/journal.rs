@@ -13,6 +13,8 @@ pub static NEVER_STOP: AtomicBool = AtomicBool::new(false);
 #[derive(Debug, Default)]
 pub struct Journal {
     pub line: AtomicU32,
+    /// Whether a runtime has so much pending that the next call may be the place to flush it.
+    pub has_backlog: AtomicBool,
     pub launches: AtomicUsize,
     pub compiles: AtomicUsize,
     pub bytes_uploaded: AtomicUsize,

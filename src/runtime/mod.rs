@@ -70,7 +70,24 @@ struct State {
     /// The values whose recipes the last flush found too long to leave.
     overgrown: Vec<Weak<Node>>,
     pace: Pace,
+    census: Census,
     plans: LruCache<Vec<plan::Node>, Prepared, FxBuildHasher>,
+}
+
+/// The fresh values that were live when they were last counted.
+#[derive(Default)]
+struct Census {
+    live: Vec<Weak<Node>>,
+    counted: usize,
+}
+
+impl Census {
+    fn count_live(&mut self, fresh: &[Weak<Node>]) -> usize {
+        self.live.extend(fresh.iter().skip(self.counted).cloned());
+        self.counted = fresh.len();
+        self.live.retain(|node| node.upgrade().is_some_and(|node| node.is_live()));
+        self.live.len()
+    }
 }
 
 impl State {
@@ -94,6 +111,7 @@ impl Runtime {
             stuck: Vec::new(),
             overgrown: Vec::new(),
             pace: Pace::default(),
+            census: Census::default(),
             plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
         };
         Arc::new(Runtime {
@@ -140,9 +158,17 @@ impl Runtime {
 
     fn enlist(&self, handle: Handle) -> Handle {
         if handle.node.size() > 0 {
-            self.state.lock().fresh.push(Arc::downgrade(&handle.node));
+            let state = &mut *self.state.lock();
+            state.fresh.push(Arc::downgrade(&handle.node));
+            self.note_backlog(state);
         }
         handle
+    }
+
+    fn note_backlog(&self, state: &State) {
+        if state.fresh.len() >= state.pace.threshold() {
+            self.journal.has_backlog.store(true, Relaxed);
+        }
     }
 
     pub fn upload(self: &Arc<Self>, dtype: DType, shape: Shape, bytes: &[u8]) -> Result<Handle> {

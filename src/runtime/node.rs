@@ -2,7 +2,7 @@
 //! cannot form, and a buffer goes with the last value that needs it.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
@@ -19,6 +19,8 @@ pub struct Node {
     pub shape: Shape,
     /// The line of the script that made it, or 0.
     pub line: u32,
+    /// Rises in the order in which nodes are made.
+    pub serial: u64,
     pub handles: AtomicUsize,
     /// How many of those the host keeps.
     pub kept: AtomicUsize,
@@ -76,6 +78,7 @@ impl Input {
 impl Node {
     /// A node with one handle.
     pub fn new(dtype: DType, shape: Shape, line: u32, content: Content) -> Arc<Node> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let viewing = match &content {
             Content::Pending(Operation::View(_), inputs) => inputs[0].node().map(|n| n.views().0),
             _ => None,
@@ -87,6 +90,7 @@ impl Node {
             dtype,
             shape,
             line,
+            serial: MADE.fetch_add(1, Relaxed),
             handles: AtomicUsize::new(1),
             kept: AtomicUsize::new(0),
             viewed: AtomicUsize::new(0),

@@ -1,20 +1,26 @@
 //! Picks the points at which a script's recorded work is flushed, so that a loop yields the same
-//! graph again and again.
+//! graph again and again, made of whole iterations.
+//!
+//! Shortly before a loop's first flush, its calls are watched. The one before which the fewest
+//! pending values are live is remembered: there, only the loop's state has to be stored.
 
 use rustc_hash::FxHashMap;
 
-/// Work is flushed after this many operations, and that call site is remembered.
-pub const MOST_PENDING: usize = 256;
+/// Calls are watched from this many pending operations on, until a remembered site passes.
+const WATCHED_PENDING: usize = 256;
 
-/// At a remembered site, this many are enough.
-const ENOUGH_PENDING: usize = 128;
+/// At a remembered site, this many are enough for a flush.
+const ENOUGH_PENDING: usize = 384;
+
+/// With this many, any site will do.
+pub const MOST_PENDING: usize = 640;
 
 /// A site whose flushes have compiled this often is in a loop that branches. It then flushes on
 /// every visit, which leaves few different graphs.
 const MOST_COMPILING_FLUSHES: u32 = 8;
 
 /// The place in a script of a call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Site {
     pub line: u32,
     pub column: u32,
@@ -25,22 +31,92 @@ pub struct Pace {
     /// How many flushes at each remembered site have compiled.
     sites: FxHashMap<Site, u32>,
     is_any_restless: bool,
+    /// Whether a remembered site is likely to come before the next flush is overdue.
+    is_familiar: bool,
+    watch: Watch,
+}
+
+#[derive(Default)]
+struct Watch {
+    sites: FxHashMap<Site, Tally>,
+    visits: usize,
+}
+
+#[derive(Default)]
+struct Tally {
+    visits: usize,
+    /// A site in a function may be reached from several places, and the worst of them counts.
+    most_live: usize,
 }
 
 impl Pace {
-    pub fn is_due(&self, site: Site, pending: usize) -> bool {
-        if pending < ENOUGH_PENDING && !self.is_any_restless {
-            return false;
+    /// With fewer pending operations than this, there is no need to ask [`Pace::is_due`].
+    pub fn threshold(&self) -> usize {
+        match (self.is_any_restless, self.is_familiar) {
+            (true, _) => 1,
+            (false, true) => ENOUGH_PENDING,
+            (false, false) => WATCHED_PENDING,
+        }
+    }
+
+    /// Whether to flush before the call at `site`. `live` counts the live pending values.
+    pub fn is_due(&mut self, site: Site, pending: usize, live: impl FnOnce() -> usize) -> bool {
+        if pending >= WATCHED_PENDING && !self.is_familiar {
+            if self.sites.contains_key(&site) {
+                self.stop_watching();
+            } else if self.watch.has_come_round(site, live(), pending) {
+                self.sites.entry(self.watch.quietest().unwrap_or(site)).or_default();
+                self.stop_watching();
+            } else if pending >= MOST_PENDING {
+                // If this is a loop at all, its body takes several flushes.
+                self.sites.insert(site, 0);
+                self.stop_watching();
+            }
         }
         match self.sites.get(&site) {
-            Some(&compiled) => pending >= ENOUGH_PENDING || compiled >= MOST_COMPILING_FLUSHES,
+            Some(&MOST_COMPILING_FLUSHES) => pending > 0,
+            Some(_) => pending >= ENOUGH_PENDING,
             None => pending >= MOST_PENDING,
         }
     }
 
-    pub fn flushed(&mut self, site: Site, compiled: bool) {
-        let count = self.sites.entry(site).or_default();
-        *count = count.saturating_add(compiled.into());
-        self.is_any_restless |= *count >= MOST_COMPILING_FLUSHES;
+    fn stop_watching(&mut self) {
+        self.is_familiar = true;
+        self.watch.sites.clear();
+        self.watch.visits = 0;
+    }
+
+    /// Notes a flush, whatever its occasion.
+    pub fn restart(&mut self) {
+        self.is_familiar = false;
+    }
+
+    /// Notes that the flush which was due at `site` has compiled a kernel.
+    pub fn compiled(&mut self, site: Site) {
+        if let Some(count) = self.sites.get_mut(&site) {
+            *count = MOST_COMPILING_FLUSHES.min(*count + 1);
+            self.is_any_restless |= *count == MOST_COMPILING_FLUSHES;
+        }
+    }
+}
+
+impl Watch {
+    /// Notes a visit, and tells whether enough of a loop has been seen to choose its site.
+    fn has_come_round(&mut self, site: Site, live: usize, pending: usize) -> bool {
+        let tally = self.sites.entry(site).or_default();
+        tally.visits += 1;
+        tally.most_live = tally.most_live.max(live);
+        self.visits += 1;
+        let is_time = pending >= ENOUGH_PENDING || self.visits > ENOUGH_PENDING - WATCHED_PENDING;
+        is_time && tally.visits > 1
+    }
+
+    /// The site with the fewest live values. Among equals, the first in the script of those that no
+    /// branch skips.
+    fn quietest(&self) -> Option<Site> {
+        let fewest = self.sites.values().map(|tally| tally.most_live).min()?;
+        let quiet = || self.sites.iter().filter(|(_, tally)| tally.most_live == fewest);
+        let most_visits = quiet().map(|(_, tally)| tally.visits).max()?;
+        quiet().filter(|(_, tally)| tally.visits + 1 >= most_visits).map(|(&site, _)| site).min()
     }
 }

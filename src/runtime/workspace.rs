@@ -2,10 +2,11 @@
 //! limits, counters, and a random stream.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::{Journal, Runtime};
+use super::{Journal, Runtime, Site};
 use crate::backend::Device;
 use crate::error::{Result, fail};
 
@@ -79,6 +80,15 @@ impl Workspace {
 
     pub(crate) fn runtimes(&self) -> Vec<Arc<Runtime>> {
         self.state.lock().runtimes.clone()
+    }
+
+    /// Called before each of a script's calls: flushes, if enough work has piled up.
+    pub(crate) fn step(&self, site: Site) -> Result<()> {
+        if !self.journal.has_backlog.load(Relaxed) {
+            return Ok(());
+        }
+        self.journal.has_backlog.store(false, Relaxed);
+        self.runtimes().iter().try_for_each(|runtime| runtime.step(site))
     }
 
     pub(crate) fn owns(&self, runtime: &Runtime) -> bool {

@@ -35,6 +35,14 @@ impl Output {
     pub fn plain(value: impl Into<Dynamic>) -> Result<Output> {
         Ok(Output::Plain(value.into()))
     }
+
+    /// The result as the script sees it.
+    pub fn finish(self) -> Result<Dynamic> {
+        match self {
+            Output::Plain(value) => Ok(value),
+            Output::Array(array) => from_array(array),
+        }
+    }
 }
 
 /// An owned [`Operand`].

@@ -6,10 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use rhai::{Dynamic, EvalAltResult, NativeCallContext, Position};
 
-use super::convert::Output;
-
 use super::{Access, RhaiResult, contents, stdlib};
-use crate::array::Array;
 use crate::error::{Error, Result, contain};
 use crate::runtime::{Site, Workspace};
 
@@ -78,19 +75,8 @@ impl Invocation<'_> {
         (self.context.call_source() != Some(stdlib::SOURCE)).then_some(Site { line, column })
     }
 
-    /// Lets the runtime flush, if this call has piled up enough work.
-    pub fn step(&self, array: &Array) -> Result<()> {
-        self.site().map_or(Ok(()), |site| array.runtime().step(site))
-    }
-
-    /// A result as the script sees it: a 0-d boolean array is a plain `bool`.
-    pub fn finish(&self, output: Output) -> Result<Dynamic> {
-        match output {
-            Output::Plain(value) => Ok(value),
-            Output::Array(array) => {
-                self.step(&array)?;
-                super::convert::from_array(array)
-            }
-        }
+    /// Flushes, if earlier calls have piled up enough work.
+    pub fn step(&self) -> Result<()> {
+        self.site().map_or(Ok(()), |site| self.host.workspace.step(site))
     }
 }

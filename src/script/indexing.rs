@@ -7,7 +7,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Host;
 use super::convert::{self, NewAxis, Numeric, Output};
-use super::host::Invocation;
 use super::properties::PROPERTIES;
 use super::registry::{ANY, ARRAY, Receiver, Registry, check_writable, receiver};
 use super::thrown::thrown;
@@ -117,10 +116,9 @@ fn assigned(value: Dynamic, target: &Array) -> Result<Numeric> {
     Ok(Numeric::Array(array))
 }
 
-fn assign(call: &Invocation, variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
+fn assign(variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
     let writable = check_writable(variable);
     let mut array = variable.write_lock::<Array>().expect("registered for arrays");
-    call.step(&array)?;
     let (selectors, numeric) = (selectors(index)?, assigned(value, &array)?);
     if matches!(&numeric, Numeric::Array(part) if array.has_part(&selectors, part)) {
         return Ok(());
@@ -138,9 +136,9 @@ pub fn register(registry: &mut Registry) {
         "assignment",
         &[ARRAY, ANY, ANY],
         Receiver::Written,
-        |call, x| {
+        |_, x| {
             let (index, value) = (x[1].take(), x[2].take());
-            assign(call, x[0], index, value).map(Dynamic::from)
+            assign(x[0], index, value).map(Dynamic::from)
         },
     );
     // One part for each axis, each `newaxis` and an ellipsis.
@@ -161,9 +159,9 @@ fn rows(host: &Host, mut array: Dynamic) -> Result<impl Iterator<Item = Result<D
     host.admit(&mut array)?;
     let array: Array = array.cast();
     let Some(&count) = array.shape().first() else { fail!(Shape, "a 0-d array has no rows") };
+    let workspace = host.workspace.clone();
     Ok((0..count).map(move |at| {
-        let row = array.index(&[Selector::At(at as i64)])?;
-        array.runtime().step(Site::default())?;
-        convert::from_array(row)
+        workspace.step(Site::default())?;
+        convert::from_array(array.index(&[Selector::At(at as i64)])?)
     }))
 }

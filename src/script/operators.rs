@@ -89,7 +89,7 @@ fn register_assignments(registry: &mut Registry) {
             let (name, label) = (format!("{symbol}="), function.names()[0]);
             registry.admitting(&name, label, &types, Receiver::Written, move |call, x| {
                 let result = elementwise(call.host, function, &mut [x[0].clone(), x[1].take()])?;
-                *x[0] = call.finish(result)?;
+                *x[0] = result.finish()?;
                 Ok(Dynamic::UNIT)
             });
         }

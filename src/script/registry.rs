@@ -118,7 +118,7 @@ impl Registry {
         run: impl Fn(&Invocation, Arguments) -> Result<Output> + Held,
     ) {
         self.admitting(name, label, types, Receiver::Read, move |call, arguments| {
-            run(call, arguments).and_then(|output| call.finish(output))
+            run(call, arguments).and_then(Output::finish)
         });
     }
 
@@ -133,7 +133,8 @@ impl Registry {
     ) {
         self.raw(name, types, receiver, move |call, arguments| {
             let admitted = arguments.iter_mut().try_for_each(|argument| call.host.admit(argument));
-            admitted.and_then(|()| run(call, arguments)).map_err(|error| thrown(label, error))
+            let ready = admitted.and_then(|()| call.step());
+            ready.and_then(|()| run(call, arguments)).map_err(|error| thrown(label, error))
         });
     }
 

@@ -50,8 +50,8 @@ pub fn register(registry: &mut Registry, natives: impl Fn() -> Option<Shared<Mod
             let (signature, natives) = (signature.clone(), natives.clone());
             registry.raw(&name, &vec![ANY; count], Receiver::Read, move |call, arguments| {
                 let name = call.context.fn_name();
-                let arguments = signature.bind(arguments).map_err(|error| thrown(name, error))?;
-                run(call, name, natives(), arguments)
+                let bound = call.step().and_then(|()| signature.bind(arguments));
+                run(call, name, natives(), bound.map_err(|error| thrown(name, error))?)
             });
         }
     }
@@ -73,7 +73,7 @@ fn run(
     match result {
         Ok(value) => {
             let output = value.try_cast_result().map_or_else(Output::Plain, Output::Array);
-            call.finish(output).map_err(|error| thrown(name, error))
+            output.finish().map_err(|error| thrown(name, error))
         }
         Err(error) if error.unwrap_inner().is_system_exception() => Err(error),
         Err(error) => {

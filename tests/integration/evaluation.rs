@@ -151,6 +151,29 @@ fn a_loop_body_of_a_thousand_operations_settles_on_a_few_kernels() {
 }
 
 #[test]
+fn a_loop_stores_only_its_state_wherever_it_starts_and_through_functions() {
+    for lead in 0..9 {
+        let setup = "
+            fn square(a) { a * a }
+            let x = compute(ones(10000));
+            let y = compute(ones(10000));";
+        let script = format!(
+            "for i in 0..{lead} {{ x = x * 1; }}
+             for step in 0..300 {{
+                 let both = square(x) + square(y);
+                 let half = both / 2;
+                 let next = half * y - both + 2;
+                 y = half * x + both - 2;
+                 x = next;
+             }}
+             all(x + y == 2)"
+        );
+        // The session's `x` and `y`, and their next values.
+        costs(setup, &script, |cost| cost.peak < 4 * 80_000 + 10_000 && cost.launches <= 12);
+    }
+}
+
+#[test]
 fn a_branch_on_a_device_value_compiles_few_kernels() {
     let script = "
         let halvings = 0;
