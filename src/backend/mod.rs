@@ -8,8 +8,10 @@ mod exit;
 mod gpu;
 mod opencl;
 pub mod ram;
+pub mod stopwatch;
 mod threads;
 
+use std::hash::BuildHasher;
 use std::mem::MaybeUninit;
 use std::slice;
 use std::sync::atomic::AtomicBool;
@@ -34,6 +36,9 @@ pub trait Backend: Send + Sync {
     /// Gives `None` if the device is full.
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>>;
 
+    /// What `compile` would give its compiler, less any prelude.
+    fn source(&self, kernel: &Kernel) -> String;
+
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>>;
 
     /// The buffers are the result and the two operands.
@@ -43,6 +48,11 @@ pub trait Backend: Send + Sync {
 
     /// What a host's own code needs to work on this device's buffers. The CPU has none.
     fn interop(&self) -> Option<&dyn Interop>;
+}
+
+/// Names a kernel by its source, in 16 digits.
+pub fn fingerprint(source: &str) -> String {
+    format!("{:016x}", rustc_hash::FxBuildHasher.hash_one(source))
 }
 
 /// A driver's own objects, as plain words.

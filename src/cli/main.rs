@@ -44,6 +44,10 @@ struct Options {
     /// At exit, print to standard error what each variable holds, and each device's totals
     #[arg(long)]
     mem_stats: bool,
+
+    /// At exit, print to standard error the device's time by line and by kernel
+    #[arg(long)]
+    profile: bool,
 }
 
 /// An exit status, and what to say on standard error.
@@ -82,12 +86,18 @@ fn run(options: Options) -> Result<(), Failure> {
     let arguments: rhai::Array =
         arguments.unwrap_or_default().iter().map(|word| word.into()).collect();
     session.set("args", arguments).map_err(Failure::script)?;
+    if options.profile {
+        session.workspace().start_profile();
+    }
 
     let outcome = if file.is_none() && options.code.is_none() && io::stdin().is_terminal() {
         repl::run(&mut session).map_err(Failure::script)
     } else {
         run_script(&mut session, &options)
     };
+    if options.profile {
+        let _ = writeln!(io::stderr(), "{}", session.workspace().end_profile());
+    }
     if options.mem_stats {
         let report = session.memory_report().map_err(Failure::script)?;
         let _ = writeln!(io::stderr(), "{report}");

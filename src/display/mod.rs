@@ -1,12 +1,14 @@
 //! Arrays, numbers and tables as text.
 
 mod grid;
+mod launches;
 mod memory;
 mod number;
 pub mod tables;
 
 use std::fmt;
 
+pub use launches::{explain, profile_report};
 pub use memory::memory_report;
 pub use number::format_number;
 

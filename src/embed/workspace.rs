@@ -1,6 +1,7 @@
 //! What a host can do with a workspace.
 
 use crate::array::Array;
+use crate::display::profile_report;
 use crate::error::Result;
 use crate::memory::MemoryStats;
 use crate::op::Element;
@@ -43,6 +44,32 @@ impl Workspace {
     /// ```
     pub fn memory_stats(&self) -> Result<MemoryStats> {
         self.current().memory_stats()
+    }
+
+    /// Times every launch from now on, as `--profile` does. Each then waits for the device.
+    ///
+    /// ```
+    /// let mut session = arrhai::Session::new("auto")?;
+    /// session.workspace().start_profile();
+    /// session.eval::<()>("compute(ones(1000, f32));")?;
+    /// assert!(session.workspace().end_profile().contains("f32 [1000]"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn start_profile(&self) {
+        *self.journal.profile.lock() = Some(Default::default());
+    }
+
+    /// Stops timing launches, and gives the tables of their time by line and by kernel.
+    ///
+    /// ```
+    /// let session = arrhai::Session::new("auto")?;
+    /// session.workspace().start_profile();
+    /// assert_eq!(session.workspace().end_profile(), "No kernel was launched.");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn end_profile(&self) -> String {
+        let profile = self.journal.profile.lock().take();
+        profile_report(&profile.unwrap_or_default())
     }
 
     /// Gives the pool of each device back to its driver, as `mem_trim()` does.

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use smallvec::SmallVec;
 
+use super::inspect::{Description, describe};
 use super::journal::NEVER_STOP;
 use super::node::{Input, Node, push_weak};
 use super::{Runtime, count};
-use crate::backend::{Device, Memory, Program};
+use crate::backend::{Device, Memory, Program, stopwatch};
 use crate::error::{Error, Result, fail};
 use crate::memory::Buffer;
 use crate::plan::{Launch, MOST_RECOMPUTED, Output, Parameter, Plan, Step, Work};
@@ -61,6 +62,8 @@ impl Runtime {
                     .store((node.recomputed.load(Relaxed) + 1).min(MOST_RECOMPUTED), Relaxed);
             }
         }
+        let is_timed = self.journal.profile.lock().is_some();
+        let timed = if is_timed { describe(device, plan, &snapshot) } else { Vec::new() };
         // A slot holds its value no longer than a step needs it, so buffers are reused at once.
         let slot = |(input, used): (Input, &Option<usize>)| match input {
             Input::Scalar(_, bits) => Slot { bits, ..Slot::default() },
@@ -83,6 +86,7 @@ impl Runtime {
                 program,
                 &slots,
                 if is_in_place { &NEVER_STOP } else { stop },
+                timed.get(at),
             )?;
             for (output, buffer) in step.outputs.iter().zip(buffers) {
                 let slot = &mut slots[output.slot];
@@ -122,6 +126,7 @@ impl Runtime {
         program: &OnceLock<Arc<dyn Program>>,
         slots: &[Slot],
         stop: &AtomicBool,
+        timed: Option<&Description>,
     ) -> Result<SmallVec<[Arc<Buffer>; 4]>> {
         let stored = |slot: usize| slots[slot].buffer.as_ref().expect("a step follows its inputs");
         let output = |output: &Output| match output.overwrites {
@@ -135,21 +140,23 @@ impl Runtime {
         let buffers = outputs.iter().chain(step.inputs.iter().map(|&slot| stored(slot)));
         let buffers: SmallVec<[&dyn Memory; 8]> = buffers.map(|buffer| buffer.memory()).collect();
 
-        match &step.work {
-            Work::Matmul(product) => device.backend.matmul(product, &buffers)?,
+        let launch = || match &step.work {
+            Work::Matmul(product) => device.backend.matmul(product, &buffers),
             Work::Kernel(launch) => {
                 let value = |parameter: &Parameter| match *parameter {
                     Parameter::Known(bits) => bits,
                     Parameter::Scalar(slot) => slots[slot].bits,
                 };
                 let values: SmallVec<[u64; 32]> = launch.parameters.iter().map(value).collect();
-                self.program(device, launch, program)?.launch(
-                    &buffers,
-                    &values,
-                    launch.items,
-                    launch.cost,
-                    stop,
-                )?;
+                let program = self.program(device, launch, program)?;
+                program.launch(&buffers, &values, launch.items, launch.cost, stop)
+            }
+        };
+        match timed {
+            None => launch()?,
+            Some(description) => {
+                let time = stopwatch::time(launch)?;
+                self.journal.profile.lock().iter_mut().for_each(|all| all.add(description, time));
             }
         }
         count(&self.journal.launches, 1);

@@ -1,11 +1,13 @@
-//! What a session's runtimes share: the script's place, the counters of `kernel_stats`, and the
-//! means to stop it.
+//! What a session's runtimes share: the script's place, the counters of `kernel_stats`, the
+//! profile, and the means to stop it.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
+
+use super::Profile;
 
 /// For work that must not be given up halfway.
 pub static NEVER_STOP: AtomicBool = AtomicBool::new(false);
@@ -19,6 +21,8 @@ pub struct Journal {
     pub compiles: AtomicUsize,
     pub bytes_uploaded: AtomicUsize,
     pub bytes_downloaded: AtomicUsize,
+    /// While there is one, launches are timed.
+    pub profile: Mutex<Option<Profile>>,
     /// The thread that is running a script.
     runner: Mutex<Option<ThreadId>>,
     stop: AtomicBool,

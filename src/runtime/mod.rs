@@ -4,6 +4,7 @@ mod ending;
 mod execute;
 mod flush;
 mod handle;
+mod inspect;
 mod journal;
 mod node;
 mod pace;
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 pub use handle::Handle;
+pub use inspect::{Description, Profile, Summary, Totals};
 pub use journal::Journal;
 pub use node::{Fate, Input, Inputs};
 pub use pace::Site;

@@ -57,6 +57,13 @@ fn mem_stats_prints_the_table_at_exit() {
 }
 
 #[test]
+fn a_profile_is_printed_at_exit_even_after_an_error() {
+    let (status, output, tables) = arrhai(&["--profile", "-e", "print(sum(ones(9))); throw 1"]);
+    assert_eq!((status, output.as_str()), (1, "9.0\n"));
+    assert!(tables.contains("GB/s") && tables.contains("launches 1,"), "{tables}");
+}
+
+#[test]
 fn the_memory_limit_takes_sizes_as_people_write_them() {
     for (size, bytes) in [("2GiB", "2147483648"), ("1.5 mb", "1500000"), ("64", "64")] {
         let printed = arrhai(&["--memory-limit", size, "-e", "mem_stats().limit_bytes"]);

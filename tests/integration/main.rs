@@ -16,3 +16,4 @@ mod package;
 mod random_programs;
 mod sandbox;
 mod threads;
+mod timing;

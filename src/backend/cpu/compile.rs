@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use cranelift_codegen::ir::{AbiParam, types};
+use cranelift_codegen::ir::{AbiParam, Function, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
@@ -38,18 +38,23 @@ pub fn host_isa() -> Result<OwnedTargetIsa> {
     cranelift_native::builder().map_err(failed)?.finish(settings::Flags::new(flags)).map_err(failed)
 }
 
-pub fn compile(isa: &OwnedTargetIsa, kernel: &Kernel) -> Result<Code> {
-    let mut module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
-    let mut context = module.make_context();
-    context.func.signature.params.extend([AbiParam::new(types::I64); 4]);
-    let function = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
-
-    let mut scratch = FunctionBuilderContext::new();
-    let mut builder = FunctionBuilder::new(&mut context.func, &mut scratch);
+/// The kernel in Cranelift's IR.
+pub fn translate(isa: &OwnedTargetIsa, kernel: &Kernel) -> Function {
+    let (mut function, mut scratch) = (Function::new(), FunctionBuilderContext::new());
+    function.signature.call_conv = isa.default_call_conv();
+    function.signature.params.extend([AbiParam::new(types::I64); 4]);
+    let mut builder = FunctionBuilder::new(&mut function, &mut scratch);
     control::render(&mut builder, kernel);
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
+    function
+}
 
+pub fn compile(isa: &OwnedTargetIsa, kernel: &Kernel) -> Result<Code> {
+    let mut module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
+    let mut context = module.make_context();
+    context.func = translate(isa, kernel);
+    let function = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
     module.define_function(function, &mut context).map_err(failed)?;
     module.finalize_definitions().map_err(failed)?;
     // SAFETY: the function has this signature, in the host's calling convention.

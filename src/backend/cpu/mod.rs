@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use super::device::Found;
 use super::threads::parallel;
-use super::{Backend, Interop, Memory, Program, ram};
+use super::{Backend, Interop, Memory, Program, ram, stopwatch};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Matmul};
 use crate::plan::Target;
@@ -85,12 +85,16 @@ impl Backend for Cpu {
         Ok(memory::Allocation::new(bytes).map(|allocation| Box::new(allocation) as _))
     }
 
+    fn source(&self, kernel: &Kernel) -> String {
+        compile::translate(&self.isa, kernel).to_string()
+    }
+
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
         Ok(Box::new(compile::compile(&self.isa, kernel)?))
     }
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
-        matmul::multiply(product, buffers)
+        stopwatch::by_host_clock(|| matmul::multiply(product, buffers))
     }
 
     fn wait(&self) -> Result<()> {
@@ -118,16 +122,16 @@ impl Program for compile::Code {
             unsafe { (self.entry)(arguments.as_ptr(), start, end, stop) };
             if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
         };
-        if cost < 2 * GRAIN {
-            return run(0, items);
-        }
-        parallel(|| {
+        let shared = || {
             let tasks = (cost / GRAIN).min(TASKS_PER_THREAD * rayon::current_num_threads());
             let share =
                 items.div_ceil(tasks.max(cost / LONGEST_TASK)).next_multiple_of(GANG / self.lanes);
             (0..items.div_ceil(share))
                 .into_par_iter()
                 .try_for_each(|task| run(task * share, items.min((task + 1) * share)))
-        })?
+        };
+        stopwatch::by_host_clock(
+            || if cost < 2 * GRAIN { run(0, items) } else { parallel(shared)? },
+        )
     }
 }

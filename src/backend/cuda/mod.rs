@@ -3,6 +3,7 @@
 
 mod blas;
 mod compile;
+mod event;
 mod memory;
 mod staging;
 mod stream;
@@ -16,7 +17,7 @@ use smallvec::SmallVec;
 
 use super::device::Found;
 use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Interop, Memory, Ownership};
+use super::{Backend, Interop, Memory, Ownership, stopwatch};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Matmul;
 use memory::{Allocation, Link};
@@ -143,10 +144,15 @@ impl Driver for Cuda {
     }
 
     fn library_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<bool> {
-        match self.blas.get_or_init(|| blas::Blas::load(self.stream)) {
-            Some(blas) => blas.multiply(product, buffers),
-            None => Ok(false),
+        let Some(blas) = self.blas.get_or_init(|| blas::Blas::load(self.stream)) else {
+            return Ok(false);
+        };
+        let is_done = blas.multiply(product, buffers)?;
+        // The first call may have loaded kernels, so it is a second that is timed.
+        if is_done && stopwatch::is_running() {
+            event::time(self.stream, || blas.multiply(product, buffers).map(drop))?;
         }
+        Ok(is_done)
     }
 
     fn wait(&self) -> Result<()> {
@@ -174,10 +180,13 @@ impl Function for Module {
             arguments.iter().map(|argument| (&raw const argument.bits).cast_mut().cast()).collect();
         let (grid, block) = ((groups as u32, 1, 1), (group_size as u32, 1, 1));
 
-        // SAFETY: the arguments are those that the kernel declares; the driver only reads them.
-        Ok(self.stream.run(|stream| unsafe {
-            result::launch_kernel(self.function, grid, block, 0, stream, &mut pointers)
-        })?)
+        let mut launch = || {
+            // SAFETY: the arguments are those that the kernel declares; the driver only reads them.
+            Ok(self.stream.run(|stream| unsafe {
+                result::launch_kernel(self.function, grid, block, 0, stream, &mut pointers)
+            })?)
+        };
+        if stopwatch::is_running() { event::time(self.stream, launch) } else { launch() }
     }
 }
 

@@ -4,13 +4,12 @@
 mod matmul;
 mod source;
 
-use std::hash::BuildHasher;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Backend, Interop, Memory, Program, exit};
+use super::{Backend, Interop, Memory, Program, exit, fingerprint};
 use crate::error::{Error, Result, fail};
 use crate::kernel::{Kernel, Matmul, Type};
 use crate::op::DType;
@@ -81,8 +80,7 @@ impl Gpu {
             fail!(Device, "this device has no f64: make the arrays f32");
         }
         if let Some(folder) = std::env::var_os(DUMP_VARIABLE) {
-            let name = format!("{:016x}.c", rustc_hash::FxBuildHasher.hash_one(source));
-            let path = std::path::Path::new(&folder).join(name);
+            let path = std::path::Path::new(&folder).join(fingerprint(source) + ".c");
             std::fs::write(&path, source)
                 .map_err(|e| Error::File { path, cause: e.to_string() })?;
         }
@@ -110,10 +108,14 @@ impl Backend for Gpu {
         self.driver.allocate(bytes)
     }
 
+    fn source(&self, kernel: &Kernel) -> String {
+        source::render(kernel, self.limits.group_size)
+    }
+
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
         let group_size = self.limits.group_size;
         let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
-        let function = self.build(&source::render(kernel, group_size), uses_f64)?;
+        let function = self.build(&self.source(kernel), uses_f64)?;
         let sizes = kernel.argument_sizes().collect();
         Ok(Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }))
     }

@@ -24,7 +24,7 @@ use parking_lot::Mutex;
 
 use super::device::Found;
 use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Interop, Memory, Ownership, exit};
+use super::{Backend, Interop, Memory, Ownership, exit, stopwatch};
 use crate::error::{Error, Result, fail};
 
 use memory::Allocation;
@@ -195,22 +195,18 @@ impl Function for Compiled {
     fn launch(&self, groups: usize, group_size: usize, arguments: &[Argument]) -> Result<()> {
         let _inside = exit::enter();
         let (kernel, threads) = (self.kernel.lock(), groups * group_size);
-        // SAFETY: the arguments are those that the kernel declares, and the range has one axis.
-        let event = unsafe {
-            for (at, Argument { bits, size }) in (0..).zip(arguments) {
-                set_kernel_arg(kernel.get(), at, *size, ptr::from_ref(bits).cast())
-                    .map_err(ClError)?;
-            }
-            let queue = &self.queue.queue;
-            queue.enqueue_nd_range_kernel(
-                kernel.get(),
-                1,
-                ptr::null(),
-                &threads,
-                &group_size,
-                &[],
-            )?
+        for (at, Argument { bits, size }) in (0..).zip(arguments) {
+            // SAFETY: the arguments are those that the kernel declares.
+            unsafe { set_kernel_arg(kernel.get(), at, *size, ptr::from_ref(bits).cast()) }
+                .map_err(ClError)?;
+        }
+        // SAFETY: the arguments are set, and the range has one axis.
+        let launch = |queue: &CommandQueue| unsafe {
+            queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &threads, &group_size, &[])
         };
-        self.queue.launched(event)
+        if stopwatch::is_running() {
+            return self.queue.time(launch);
+        }
+        self.queue.launched(launch(&self.queue.queue)?)
     }
 }

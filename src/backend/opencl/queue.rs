@@ -3,11 +3,12 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use opencl3::command_queue::CommandQueue;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::event::{CL_COMPLETE, Event};
 use parking_lot::Mutex;
 
+use crate::backend::stopwatch;
 use crate::error::Result;
 
 /// The queue holds at most twice this many launches.
@@ -17,6 +18,8 @@ static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
 
 pub struct Queue {
     backlog: Mutex<Backlog>,
+    /// For launches that are timed. Keeping times slows a queue, and a host's may keep none.
+    timed: Mutex<Option<CommandQueue>>,
     pub queue: CommandQueue,
     pub context: Context,
 }
@@ -30,7 +33,8 @@ struct Backlog {
 
 impl Queue {
     pub fn new(context: Context, queue: CommandQueue) -> Arc<Queue> {
-        let queue = Arc::new(Queue { backlog: Mutex::default(), queue, context });
+        let queue =
+            Arc::new(Queue { backlog: Mutex::default(), timed: Mutex::default(), queue, context });
         let mut queues = QUEUES.lock();
         queues.retain(|known| known.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
@@ -47,6 +51,22 @@ impl Queue {
             earlier.wait()?;
         }
         Ok(self.queue.flush()?)
+    }
+
+    /// Runs a launch alone, and reports its time to the stopwatch.
+    pub fn time(&self, launch: impl FnOnce(&CommandQueue) -> opencl3::Result<Event>) -> Result<()> {
+        let timed = &mut *self.timed.lock();
+        let timed = match timed {
+            Some(timed) => timed,
+            None => timed
+                .insert(CommandQueue::create_default(&self.context, CL_QUEUE_PROFILING_ENABLE)?),
+        };
+        self.queue.finish()?;
+        let event = launch(timed)?;
+        event.wait()?;
+        let (start, end) = (event.profiling_command_start()?, event.profiling_command_end()?);
+        stopwatch::report(Duration::from_nanos(end.saturating_sub(start)));
+        Ok(())
     }
 
     fn drain(&self, deadline: Instant) -> Result<()> {

@@ -8,6 +8,7 @@ pub mod memory;
 mod reduce;
 mod shapes;
 mod system;
+mod timing;
 
 use super::call::{Call, Signature};
 use super::convert::Output;
@@ -27,6 +28,7 @@ pub fn register(registry: &mut Registry) {
         reduce::FUNCTIONS,
         shapes::FUNCTIONS,
         system::FUNCTIONS,
+        timing::FUNCTIONS,
     ];
     for &(declaration, run) in groups.into_iter().flatten() {
         let (names, parameters) =
@@ -39,6 +41,7 @@ pub fn register(registry: &mut Registry) {
     memory::register(registry);
     reduce::register(registry);
     system::register(registry);
+    timing::register(registry);
 }
 
 /// Every parameter takes any type, so Rhai's own functions of the same name, whose types are exact,

@@ -34,12 +34,8 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     ("assert_close(actual, desired, rtol?, atol?, equal_nan?)", assert_close),
     ("compute(value)", |call| {
-        let (mut value, mut arrays) = (call.value("value").clone(), Vec::new());
-        change_arrays(&mut value, &mut |array| {
-            arrays.push(array.clone());
-            Ok(())
-        })?;
-        Array::compute(arrays.iter().collect())?;
+        let mut value = call.value("value").clone();
+        compute(&mut value)?;
         Output::plain(value)
     }),
     ("devices()", |_| {
@@ -68,6 +64,16 @@ pub const FUNCTIONS: &[Function] = &[
         ])
     }),
 ];
+
+/// Stores every array in a value, and waits for the device.
+pub fn compute(value: &mut Dynamic) -> Result<()> {
+    let mut arrays = Vec::new();
+    change_arrays(value, &mut |array| {
+        arrays.push(array.clone());
+        Ok(())
+    })?;
+    Array::compute(arrays.iter().collect())
+}
 
 /// Rhai's own functions, extended to arrays.
 pub fn register(registry: &mut Registry) {
