@@ -16,8 +16,14 @@ fn device() -> String {
     std::env::var("ARRHAI_DEVICE").unwrap_or("auto".into())
 }
 
+/// A type whose `+` does nothing, to show what Rhai itself takes to call an overloaded operator.
+#[derive(Clone)]
+struct Token(u64);
+
 fn session(setup: &str) -> Session {
-    let mut session = Session::new(&device()).expect("the device opens");
+    let mut session = Session::builder().device(&device()).trusted().build().expect("it opens");
+    session.engine_mut().register_fn("token", || Token(1));
+    session.engine_mut().register_fn("+", |a: &mut Token, b: Token| Token(a.0 ^ b.0));
     session.eval::<()>(setup).expect("the setup runs");
     session
 }
@@ -42,14 +48,17 @@ fn measure(
 fn overhead(criterion: &mut Criterion) {
     let scripts = [
         ("rhai_alone", "i + 1"),
+        ("rhai_operator", "t + t"),
         ("record", "x + x"),
+        ("record_call", "sum(x, #{ axis: 0, keepdims: true })"),
         ("record_slice", "x[1:-1]"),
         ("cache_hit", "compute(sqrt(x * x + 1.0) - x / 3.0)"),
         ("read_back", "sum(x * x).item()"),
     ];
     let scripts =
         scripts.map(|(name, body)| (name, format!("for i in 0..{REPEATS} {{ let y = {body}; }}")));
-    measure(criterion, "overhead", REPEATS, "let x = compute(rand(1000, f32));", &scripts);
+    let setup = "let x = compute(rand(1000, f32)); let t = token();";
+    measure(criterion, "overhead", REPEATS, setup, &scripts);
 }
 
 fn kernels(criterion: &mut Criterion) {

@@ -64,6 +64,9 @@ mod script;
 struct Readme;
 
 pub use array::Array;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use backend::allocator::Allocator;
 pub use backend::{DeviceInfo, devices};
 pub use display::tables::device_table;
 pub use embed::{

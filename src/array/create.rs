@@ -8,7 +8,7 @@ use super::{Array, Operand, Selector, checked};
 use crate::error::{Result, fail};
 use crate::op::Elementwise::{Add, Cast, Equal, Floor, Multiply};
 use crate::op::{DType, Operation, Scalar, Shape, shape};
-use crate::runtime::{Input, Runtime};
+use crate::runtime::{Input, Inputs, Runtime};
 
 impl Array {
     pub(crate) fn full(
@@ -18,8 +18,8 @@ impl Array {
         dtype: DType,
     ) -> Result<Array> {
         shape::check(&shape)?;
-        let inputs = smallvec![Input::Scalar(dtype, checked(number, dtype)?.to_bits(dtype))];
-        Ok(Array::new(runtime.record(Operation::Map(Cast), dtype, shape, inputs)))
+        let inputs = Inputs::new([Input::Scalar(checked(number, dtype)?.to_bits(dtype))], dtype);
+        Ok(Array::new(runtime.record(Operation::Map(Cast), dtype, &shape, inputs)))
     }
 
     /// Broadcasts a number or an array. An array stays on its own device.
@@ -38,7 +38,12 @@ impl Array {
     /// Each element's position in row-major order.
     pub(super) fn iota(runtime: &Arc<Runtime>, shape: Shape) -> Result<Array> {
         shape::check(&shape)?;
-        Ok(Array::new(runtime.record(Operation::Iota, DType::I64, shape, smallvec![])))
+        Ok(Array::new(runtime.record(
+            Operation::Iota,
+            DType::I64,
+            &shape,
+            Inputs::new([], DType::I64),
+        )))
     }
 
     pub(crate) fn arange(

@@ -3,7 +3,7 @@
 use super::{Array, Grain, Operand};
 use crate::error::{Result, fail};
 use crate::op::Elementwise::{self, *};
-use crate::op::{DType, Kind, Operation, Scalar, Shape, shape};
+use crate::op::{DType, Kind, Operation, Scalar, shape};
 
 /// Whole powers up to this are multiplied out, and so baked into kernels.
 const SMALL_POWER: f64 = 4.0;
@@ -59,15 +59,14 @@ impl Array {
 
     /// NumPy's `where`.
     pub(crate) fn choose(&self, yes: Operand, no: Operand) -> Result<Array> {
-        let dtype = promoted(&[yes, no]);
-        broadcast(Where, &[(self.into(), DType::Bool), (yes, dtype), (no, dtype)], dtype)
+        uniform(Where, &[self.into(), yes, no], promoted(&[yes, no]))
     }
 
     pub(crate) fn astype(&self, dtype: DType) -> Array {
         if dtype == self.dtype() {
             return self.clone();
         }
-        let cast = self.derive(Operation::Map(Cast), dtype, self.shape().into());
+        let cast = self.derive(Operation::Map(Cast), dtype, self.shape());
         Array { grain: self.grain, ..cast }
     }
 
@@ -102,30 +101,34 @@ impl Array {
     }
 }
 
-/// Converts one or two operands to `dtype`.
+/// Converts the operands to `dtype`, and broadcasts them together.
 fn uniform(function: Elementwise, operands: &[Operand], dtype: DType) -> Result<Array> {
-    let result = if function.is_test() { DType::Bool } else { dtype };
-    match *operands {
-        [a, b] => broadcast(function, &[(a, dtype), (b, dtype)], result),
-        _ => broadcast(function, &[(operands[0], dtype)], result),
+    let arrays = || operands.iter().filter_map(Operand::array);
+    let first = arrays().next().expect("plain numbers alone are calculated on the host");
+    let mut shape = first.shape();
+    let mut widened;
+    for next in arrays().skip(1) {
+        if !next.shape().iter().eq(shape) {
+            widened = shape::broadcast(shape, next.shape())?;
+            shape = &widened;
+        }
     }
+    let grain = Grain::of_broadcast(operands, shape);
+    let result = if function.is_test() { DType::Bool } else { dtype };
+    first.record(Operation::Map(function), operands, [dtype, result], shape, grain)
 }
 
-fn broadcast(function: Elementwise, operands: &[(Operand, DType)], dtype: DType) -> Result<Array> {
-    let arrays = || operands.iter().filter_map(|operand| operand.0.array());
-    let first = arrays().next().expect("plain numbers alone are calculated on the host");
-    let mut shape = Shape::from_slice(first.shape());
-    for next in arrays().filter(|next| next.shape() != first.shape()) {
-        shape = shape::broadcast(&shape, next.shape())?;
+impl Grain {
+    /// Only the operands that are as large as the result count.
+    fn of_broadcast(operands: &[Operand], shape: &[usize]) -> Grain {
+        let size = shape::size(shape);
+        let whole = || operands.iter().filter_map(Operand::array).filter(|a| a.size() == size);
+        let first = whole().next().filter(|array| array.ndim() == shape.len());
+        Grain {
+            fast_axis: first.and_then(|array| array.grain.fast_axis),
+            is_outer: whole().all(|array| array.grain.is_outer),
+        }
     }
-
-    let size = shape::size(&shape);
-    let whole = || arrays().filter(|array| array.size() == size);
-    let is_outer = whole().all(|array| array.grain.is_outer);
-    let fast_axis =
-        whole().next().filter(|a| a.ndim() == shape.len()).and_then(|a| a.grain.fast_axis);
-    let result = first.record(Operation::Map(function), dtype, shape, operands)?;
-    Ok(Array { grain: Grain { fast_axis, is_outer }, ..result })
 }
 
 /// Integers compare by their true values, even where no dtype holds both.

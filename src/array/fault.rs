@@ -5,12 +5,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use smallvec::smallvec;
-
 use super::Array;
 use crate::error::{Result, fail};
 use crate::op::{DType, Elementwise, Operation};
-use crate::runtime::Handle;
+use crate::runtime::{Handle, Inputs};
 
 type Fault = Option<Arc<Handle>>;
 
@@ -18,9 +16,11 @@ type Fault = Option<Arc<Handle>>;
 pub fn either(a: Fault, b: &Fault) -> Fault {
     match (a, b) {
         (Some(a), Some(b)) if !Arc::ptr_eq(&a, b) => {
-            let (larger, both) =
-                (Operation::Map(Elementwise::Maximum), smallvec![a.input(), b.input()]);
-            Some(Arc::new(a.runtime().record(larger, DType::I64, smallvec![], both)))
+            let (larger, both) = (
+                Operation::Map(Elementwise::Maximum),
+                Inputs::new([a.input(), b.input()], DType::I64),
+            );
+            Some(Arc::new(a.runtime().record(larger, DType::I64, &[], both)))
         }
         (a, b) => a.or_else(|| b.clone()),
     }

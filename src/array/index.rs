@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Array, Operand};
+use super::{Array, Grain, Operand};
 use crate::error::{Result, fail};
 use crate::op::{Operation, Region, Shape, Span, Window, shape};
 
@@ -163,8 +163,8 @@ impl Array {
             array.iter().try_for_each(|array| self.check_beside(array))?;
             return Array::filled(self.runtime(), counts, value, dtype);
         }
-        let operands = [(self.into(), dtype), (value, dtype)];
-        self.record(Operation::Update(Arc::new(region)), dtype, self.shape().into(), &operands)
+        let update = Operation::Update(Arc::new(region));
+        self.record(update, &[self.into(), value], [dtype; 2], self.shape(), Grain::default())
     }
 
     /// Broadcasts a value for assignment, which may also drop leading axes of one element.

@@ -23,7 +23,7 @@ pub use index::Selector;
 pub use statistics::NormOrder;
 
 use crate::error::{Result, fail};
-use crate::op::{DType, Operation, Scalar, Shape};
+use crate::op::{DType, Elementwise, Operation, Scalar};
 use crate::runtime::{Handle, Input, Inputs, Runtime};
 
 /// An n-dimensional array on a device: `ndarray` in scripts.
@@ -52,6 +52,7 @@ pub struct Array {
 /// How an array was made, as far as that bears on the best order to reduce it in. This never
 /// changes, so the order does not depend on what has been stored.
 #[derive(Clone, Copy, Default)]
+#[repr(align(4))]
 struct Grain {
     /// The axis that runs along memory, if a view has moved it from last place.
     fast_axis: Option<u8>,
@@ -145,42 +146,48 @@ impl Array {
         Array { handle, grain: Grain::default(), fault: None }
     }
 
-    /// Records an operation on this array's device. Numbers become scalars of the given dtype.
+    /// Records an operation on this array's device. Operands are converted to the dtype `from`, except
+    /// for the condition of a `where`. The result has the dtype `to`.
+    #[inline(always)]
     fn record(
         &self,
         operation: Operation,
-        dtype: DType,
-        shape: Shape,
-        operands: &[(Operand, DType)],
+        operands: &[Operand],
+        [from, to]: [DType; 2],
+        shape: &[usize],
+        grain: Grain,
     ) -> Result<Array> {
-        let (mut inputs, mut fault) = (Inputs::new(), None);
-        for &(operand, dtype) in operands {
-            inputs.push(match operand {
-                Operand::Number(number) => {
-                    Input::Scalar(dtype, checked(number, dtype)?.to_bits(dtype))
-                }
+        let mut fault = None;
+        for operand in operands {
+            match operand {
+                Operand::Number(number) => _ = checked(*number, from)?,
                 Operand::Array(array) => {
                     self.check_beside(array)?;
-                    fault = fault::either(fault, &array.fault);
-                    if array.dtype() == dtype {
-                        array.handle.input()
-                    } else {
-                        array.astype(dtype).handle.input()
+                    if array.fault.is_some() {
+                        fault = fault::either(fault, &array.fault);
                     }
                 }
-            });
+            }
         }
-        Ok(Array { fault, ..Array::new(self.runtime().record(operation, dtype, shape, inputs)) })
+        let conditions = usize::from(matches!(operation, Operation::Map(Elementwise::Where)));
+        let input = |at| {
+            operands.get(at).map(|operand: &Operand| {
+                operand.input(if at < conditions { DType::Bool } else { from })
+            })
+        };
+        let inputs = Inputs { list: [input(0), input(1), input(2)], scalar_dtype: from };
+        Ok(Array { handle: self.runtime().record(operation, to, shape, inputs), grain, fault })
     }
 
     /// Records an operation with this array as its only input.
-    fn derive(&self, operation: Operation, dtype: DType, shape: Shape) -> Array {
+    fn derive(&self, operation: Operation, dtype: DType, shape: &[usize]) -> Array {
         Array {
             fault: self.fault.clone(),
             ..Array::new(self.handle.derive(operation, dtype, shape))
         }
     }
 
+    #[inline]
     fn check_beside(&self, other: &Array) -> Result<()> {
         if !Arc::ptr_eq(self.runtime(), other.runtime()) {
             let (ours, theirs) = (self.device(), other.device());
@@ -191,6 +198,7 @@ impl Array {
 }
 
 /// Refuses an integer that `dtype` cannot hold.
+#[inline]
 fn checked(number: Scalar, dtype: DType) -> Result<Scalar> {
     if !number.fits(dtype) {
         fail!(DType, "{} is out of range for {dtype}", number.as_i128());
@@ -206,6 +214,14 @@ impl fmt::Debug for Array {
 }
 
 impl<'a> Operand<'a> {
+    fn input(&self, dtype: DType) -> Input {
+        match self {
+            Operand::Number(number) => Input::Scalar(number.to_bits(dtype)),
+            Operand::Array(array) if array.dtype() == dtype => array.handle.input(),
+            Operand::Array(array) => array.astype(dtype).handle.input(),
+        }
+    }
+
     pub fn number(self) -> Option<Scalar> {
         match self {
             Operand::Array(_) => None,
@@ -213,9 +229,9 @@ impl<'a> Operand<'a> {
         }
     }
 
-    fn array(self) -> Option<&'a Array> {
+    pub fn array(&self) -> Option<&'a Array> {
         match self {
-            Operand::Array(array) => Some(array),
+            Operand::Array(array) => Some(*array),
             Operand::Number(_) => None,
         }
     }

@@ -2,8 +2,8 @@
 
 use smallvec::smallvec;
 
-use super::Array;
 use super::reduce::FAR;
+use super::{Array, Grain};
 use crate::error::{Result, fail};
 use crate::op::{Elementwise, Operation, Reducer, Shape, shape};
 
@@ -95,8 +95,14 @@ impl Array {
             true => (self.reshaped(smallvec![1, count * m, k]), b.with_unit_axes(&[0])),
             false => (stacked(self, [m, k])?, stacked(b, [k, n])?),
         };
-        let (shape, dtype) = (smallvec![a.shape()[0], a.shape()[1], n], a.dtype());
-        a.record(Operation::Matmul, dtype, shape, &[((&a).into(), dtype), ((&b).into(), dtype)])
+        let (shape, dtype) = ([a.shape()[0], a.shape()[1], n], a.dtype());
+        a.record(
+            Operation::Matmul,
+            &[(&a).into(), (&b).into()],
+            [dtype; 2],
+            &shape,
+            Grain::default(),
+        )
     }
 }
 

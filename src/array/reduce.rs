@@ -76,7 +76,7 @@ impl Array {
         let stride = if is_pairwise { FAR } else { stride };
         let axes = axes.iter().map(|axis| 1 << axis).sum();
         let mut result =
-            self.derive(Operation::Reduce(Reduction { reducer, axes, stride }), dtype, shape);
+            self.derive(Operation::Reduce(Reduction { reducer, axes, stride }), dtype, &shape);
         result.grain.is_outer = is_pairwise;
         Ok(result)
     }

@@ -16,7 +16,7 @@ impl Array {
 
     fn view(&self, view: View, shape: Shape, fast_axis: Option<u8>) -> Array {
         let grain = Grain { fast_axis, ..self.grain };
-        Array { handle: self.handle.view(view, shape), grain, fault: self.fault.clone() }
+        Array { handle: self.handle.view(view, &shape), grain, fault: self.fault.clone() }
     }
 
     /// The axis whose elements are expected to be neighbours in memory.
@@ -154,7 +154,7 @@ impl Array {
         }
         let rotate = |array: Array, (axis, &shift): (usize, &i64)| {
             let rotation = Operation::Rotate { axis, shift: shift as usize };
-            Array { grain: self.grain, ..array.derive(rotation, self.dtype(), self.shape().into()) }
+            Array { grain: self.grain, ..array.derive(rotation, self.dtype(), self.shape()) }
         };
         Ok(totals.iter().enumerate().filter(|total| *total.1 != 0).fold(self.clone(), rotate))
     }

@@ -34,6 +34,13 @@ impl Array {
         Array { handle: self.handle.kept(is_kept), grain: self.grain, fault }
     }
 
+    /// Whether [`Array::admit`] has nothing to do or to refuse.
+    #[inline]
+    pub(crate) fn is_admitted(&self, workspace: &Workspace) -> bool {
+        let is_whole = self.handle.node().fate.get().is_none();
+        is_whole && workspace.owns(self.runtime()) && !self.handle.is_kept()
+    }
+
     /// Makes this a value of a workspace's scripts. One from another session is computed first.
     pub(crate) fn admit(&mut self, workspace: &Workspace) -> Result<()> {
         self.handle.node().check()?;

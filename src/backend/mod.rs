@@ -1,6 +1,8 @@
 //! The devices. A back end allocates, copies, compiles, launches and waits; it knows nothing of
 //! scripts, graphs or the pool.
 
+#[cfg(feature = "cli")]
+pub mod allocator;
 mod cpu;
 mod cuda;
 mod device;

@@ -11,6 +11,11 @@ use arrhai::rhai::{self, Dynamic};
 use bytesize::ByteSize;
 use clap::Parser;
 
+/// A debug build keeps the system's allocator, into which valgrind can see.
+#[cfg(not(debug_assertions))]
+#[global_allocator]
+static ALLOCATOR: arrhai::Allocator = arrhai::Allocator;
+
 const SCRIPT_ERROR: u8 = 1;
 const USAGE_ERROR: u8 = 2;
 const INTERRUPTED: u8 = 130;

@@ -89,17 +89,27 @@ pub fn install(engine: &mut Engine, host: Arc<Host>, is_bounded: bool) -> Census
         }
         None
     };
+    let journal = host.workspace.journal.clone();
     engine.on_progress(move |operations| {
-        let cause = if host.workspace.journal.is_interrupted() || host.has_swallowed() {
-            Error::Interrupted
-        } else if stack::is_low() {
-            Error::Limit("calls nest too deeply for the stack".into())
-        } else if is_bounded && operations % OPERATIONS_APART == 0 {
-            Error::Limit(excess(operations == OPERATIONS_APART)?)
-        } else {
+        let is_stopped = journal.is_interrupted() || host.has_swallowed();
+        let is_due = is_bounded && operations % OPERATIONS_APART == 0;
+        if !is_stopped && !is_due && !stack::is_low() {
             return None;
-        };
-        Some(Dynamic::from(cause))
+        }
+        verdict(is_stopped, || excess(operations == OPERATIONS_APART))
     });
     census
+}
+
+/// Why the script must end, if it must. This is apart so that the check of each operation is tiny.
+#[cold]
+#[inline(never)]
+fn verdict(is_stopped: bool, excess: impl FnOnce() -> Option<String>) -> Option<Dynamic> {
+    Some(Dynamic::from(if is_stopped {
+        Error::Interrupted
+    } else if stack::is_low() {
+        Error::Limit("calls nest too deeply for the stack".into())
+    } else {
+        Error::Limit(excess()?)
+    }))
 }

@@ -128,8 +128,8 @@ impl DType {
 
     /// The smallest dtype that holds both, as in NumPy.
     pub(crate) fn promote(self, other: DType) -> DType {
-        if self == other {
-            return self;
+        if self == other || self == DType::Bool {
+            return other;
         }
         let holds_both = |wider: &DType| wider.holds(self) && wider.holds(other);
         DType::ALL.iter().copied().find(holds_both).unwrap_or(DType::F64)

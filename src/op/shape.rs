@@ -17,6 +17,16 @@ pub fn size(shape: &[usize]) -> usize {
     shape.iter().product()
 }
 
+/// An owned shape. Unlike `SmallVec`'s own copies, this needs no loop and no call if it is short.
+#[inline]
+pub fn copy(shape: &[usize]) -> Shape {
+    let inline = std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(0));
+    match shape.len() {
+        axes if axes <= inline.len() => Shape::from_buf_and_len(inline, axes),
+        _ => Shape::from_slice(shape),
+    }
+}
+
 /// Refuses a shape with too many axes or elements.
 pub fn check(shape: &[usize]) -> Result<()> {
     if shape.len() > MAX_AXES {
@@ -32,7 +42,7 @@ pub fn check(shape: &[usize]) -> Result<()> {
 /// The shape that both broadcast to.
 pub fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Shape::from_slice(long);
+    let mut shape = copy(long);
 
     for (extent, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *extent == 1 {

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 
 use super::inspect::{Description, describe};
 use super::journal::NEVER_STOP;
-use super::node::{Input, Node, push_weak};
+use super::node::{Node, push_weak};
+use super::snapshot::Values;
 use super::{Runtime, count};
 use crate::backend::{Device, Memory, Program, stopwatch};
 use crate::error::{Error, Result, fail};
@@ -52,26 +53,26 @@ impl Runtime {
         &self,
         device: &Device,
         prepared: &Prepared,
-        snapshot: Vec<Input>,
+        values: Values,
         stored: &mut Vec<Weak<Node>>,
     ) -> Result<()> {
         let Prepared { plan, programs, last_use } = prepared;
         for &slot in &plan.recomputed {
-            if let Input::Node(node) = &snapshot[slot] {
+            if let Some(node) = values.node(slot) {
                 node.recomputed
                     .store((node.recomputed.load(Relaxed) + 1).min(MOST_RECOMPUTED), Relaxed);
             }
         }
         let is_timed = self.journal.profile.lock().is_some();
-        let timed = if is_timed { describe(device, plan, &snapshot) } else { Vec::new() };
+        let timed = if is_timed { describe(device, plan, &values) } else { Vec::new() };
         // A slot holds its value no longer than a step needs it, so buffers are reused at once.
-        let slot = |(input, used): (Input, &Option<usize>)| match input {
-            Input::Scalar(_, bits) => Slot { bits, ..Slot::default() },
-            Input::Node(_) if used.is_none() => Slot::default(),
-            Input::Node(node) => Slot { buffer: node.buffer(), node: Some(node), bits: 0 },
-        };
-        let mut slots: Vec<Slot> = snapshot.into_iter().zip(last_use).map(slot).collect();
-        slots.resize_with(plan.slots, Slot::default);
+        let slot =
+            |(slot, used): (usize, &Option<usize>)| match used.and_then(|_| values.node(slot)) {
+                Some(node) => Slot { buffer: node.buffer(), node: Some(node.clone()), bits: 0 },
+                None => Slot { bits: values.bits(slot), ..Slot::default() },
+            };
+        let mut slots: Vec<Slot> = last_use.iter().enumerate().map(slot).collect();
+        drop(values);
 
         let stop = self.journal.stop_flag();
         for (at, (step, program)) in plan.steps.iter().zip(programs).enumerate() {

@@ -6,9 +6,10 @@ use std::sync::{Arc, Weak};
 use super::execute::Prepared;
 use super::node::Node;
 use super::pace::{MOST_PENDING, Pace};
-use super::snapshot::{Recipes, Snapshot};
+
+use super::snapshot::Values;
 use super::{Census, Handle, Runtime, Site, State};
-use crate::error::{Error, Result, contain};
+use crate::error::{Error, Result};
 use crate::plan::{self, Demand};
 
 /// A value that has no room stays pending until its recipe has this many operations and numbers.
@@ -32,12 +33,11 @@ impl Runtime {
     pub(super) fn step(&self, site: Site) -> Result<()> {
         let state = &mut *self.state.lock();
         let State { fresh, census, pace, .. } = state;
-        if pace.is_due(site, fresh.len(), || census.count_live(fresh)) {
+        let pending = fresh.len();
+        if pace.is_due(site, pending, || census.count_live(fresh)) {
             let compiles = self.journal.compiles.load(Relaxed);
             self.flush(state, &[])?;
-            if self.journal.compiles.load(Relaxed) > compiles {
-                state.pace.compiled(site);
-            }
+            state.pace.flushed(site, pending, self.journal.compiles.load(Relaxed) > compiles);
             let overgrown: Vec<_> = state.overgrown.iter().filter_map(Weak::upgrade).collect();
             if !overgrown.is_empty() {
                 self.flush(state, &overgrown)?;
@@ -144,23 +144,26 @@ impl Runtime {
         let considered = considered.iter().map(|node| (node, Demand::Considered));
         let wanted: Vec<_> =
             considered.chain(asked.iter().map(|node| (node, Demand::Asked))).collect();
+        let State { snapshot, plans, overgrown, stored, .. } = state;
         wanted.chunks(2 * MOST_PENDING).try_for_each(|batch| {
-            contain(|| {
-                let mut recipes = Recipes::default();
+            snapshot.clearing(|snapshot| {
                 for (node, demand) in batch.iter().filter(|(node, _)| node.is_pending()) {
-                    if recipes.add(node, *demand)? > LONGEST_RECIPE {
-                        state.overgrown.push(Arc::downgrade(node));
+                    if snapshot.add(node, *demand)? > LONGEST_RECIPE {
+                        overgrown.push(Arc::downgrade(node));
                     }
                 }
-                let (Snapshot { key, slots }, device) = (recipes.snapshot(), self.pool.device()?);
-                let prepare = |room| Prepared::new(plan::plan(&key, &device.backend.target(room)));
-                let prepared = match spending {
+                let device = self.pool.device()?;
+                let prepare = |room| {
+                    let (nodes, arrangement) = snapshot.flatten();
+                    (Prepared::new(plan::plan(&nodes, &device.backend.target(room))), arrangement)
+                };
+                let (prepared, arrangement) = match spending {
                     Spending::Usual => {
-                        state.plans.get_or_insert_ref(&key, || prepare(self.pool.limit / 2))
+                        plans.get_or_insert_ref(&snapshot.key, || prepare(self.pool.limit / 2))
                     }
                     Spending::Least => &prepare(0),
                 };
-                self.execute(&device, prepared, slots, &mut state.stored)
+                self.execute(&device, prepared, Values(snapshot, arrangement), stored)
             })
         })
     }

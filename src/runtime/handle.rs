@@ -3,13 +3,11 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 
-use smallvec::smallvec;
-
-use super::node::{Content, Fate, Input, Node};
+use super::node::{Content, Fate, Input, Inputs, Node};
 use super::{Runtime, count};
 use crate::backend::Memory;
 use crate::error::Result;
-use crate::op::{DType, Operation, Shape, View};
+use crate::op::{DType, Operation, View};
 
 /// A node is *live* while it has a handle. References from other nodes do not count.
 pub struct Handle {
@@ -48,7 +46,7 @@ impl Handle {
     }
 
     /// A view of a view of the same kind becomes one.
-    pub fn view(&self, view: View, shape: Shape) -> Handle {
+    pub fn view(&self, view: View, shape: &[usize]) -> Handle {
         let (view, input) = match (self.node.as_view(), view) {
             (Some((View::Window(inner), input)), View::Window(outer)) => {
                 (View::Window(Arc::new(inner.then(&outer))), input)
@@ -60,15 +58,19 @@ impl Handle {
     }
 
     /// Records an operation with this value as its only input.
-    pub fn derive(&self, operation: Operation, dtype: DType, shape: Shape) -> Handle {
+    pub fn derive(&self, operation: Operation, dtype: DType, shape: &[usize]) -> Handle {
         self.record(operation, dtype, shape, self.node.clone())
     }
 
-    /// What the host derives is kept before the runtime knows of it, so a session that ends on
-    /// another thread cannot empty it.
-    fn record(&self, operation: Operation, dtype: DType, shape: Shape, input: Arc<Node>) -> Handle {
-        let pending = self.runtime.pending(operation, dtype, shape, smallvec![Input::Node(input)]);
-        self.runtime.enlist(pending.kept(self.is_kept))
+    fn record(
+        &self,
+        operation: Operation,
+        dtype: DType,
+        shape: &[usize],
+        input: Arc<Node>,
+    ) -> Handle {
+        let inputs = Inputs::new([Input::Node(input)], dtype);
+        self.runtime.record_as(self.is_kept, operation, dtype, shape, inputs)
     }
 
     pub fn is_same_view(&self, other: &Handle) -> bool {
@@ -93,7 +95,7 @@ impl Handle {
 
     /// A handle of the same shape whose every use is an error that names the script's line.
     pub fn freed(&self, runtime: &Arc<Runtime>) -> Handle {
-        let freed = runtime.hold(self.node.dtype, self.node.shape.clone(), Content::Empty);
+        let freed = runtime.hold(self.node.dtype, &self.node.shape, Content::Empty);
         freed.node.empty(Fate::Freed { line: freed.node.line });
         freed
     }
@@ -103,6 +105,7 @@ impl Handle {
     }
 
     /// This handle as the host's, whose value outlasts the session, or as a script's.
+    #[inline]
     pub fn kept(mut self, is_kept: bool) -> Handle {
         match (std::mem::replace(&mut self.is_kept, is_kept), is_kept) {
             (false, true) => {
@@ -117,6 +120,7 @@ impl Handle {
 }
 
 impl Clone for Handle {
+    #[inline]
     fn clone(&self) -> Handle {
         self.node.handles.fetch_add(1, Relaxed);
         Handle { node: self.node.clone(), runtime: self.runtime.clone(), is_kept: false }
@@ -126,7 +130,7 @@ impl Clone for Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        if self.node.handles.fetch_sub(1, Relaxed) == 1 {
+        if self.node.handles.fetch_sub(1, SeqCst) == 1 {
             self.runtime.settle(&self.node);
         }
         if self.is_kept {

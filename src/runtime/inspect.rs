@@ -5,8 +5,8 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::Handle;
-use super::node::{Input, Node};
-use super::snapshot::Recipes;
+use super::node::Node;
+use super::snapshot::Values;
 use crate::backend::{self, Device};
 use crate::error::Result;
 use crate::kernel::Matmul;
@@ -64,11 +64,8 @@ impl Profile {
     }
 }
 
-pub(super) fn describe(device: &Device, plan: &Plan, snapshot: &[Input]) -> Vec<Description> {
-    let node = |slot: usize| match snapshot.get(slot) {
-        Some(Input::Node(node)) => Some(node),
-        _ => None,
-    };
+pub(super) fn describe(device: &Device, plan: &Plan, values: &Values) -> Vec<Description> {
+    let node = |slot| values.node(slot);
     let mut described = Vec::new();
     // Partial results belong to the line of the step that reads them.
     let mut lines = vec![0; plan.slots];
@@ -111,20 +108,21 @@ fn counted(items: &[String]) -> String {
 impl Handle {
     /// The launches that would compute this value. Nothing runs, and nothing changes.
     pub fn launches(&self) -> Result<Vec<Description>> {
-        let _state = self.runtime.state.lock();
+        let snapshot = &mut self.runtime.state.lock().snapshot;
         if !self.node.is_pending() || self.node.location().is_some() {
             return self.node.check().map(|()| Vec::new());
         }
-        let mut recipes = Recipes::default();
-        for node in Node::recipes([self.node.clone()]) {
-            if node.is_live() && node.is_pending() {
-                recipes.add(&node, Demand::Considered)?;
-            }
-        }
-        recipes.add(&self.node, Demand::Asked)?;
-        let snapshot = recipes.snapshot();
         let (pool, device) = (&self.runtime.pool, self.runtime.pool.device()?);
-        let plan = plan::plan(&snapshot.key, &device.backend.target(pool.limit / 2));
-        Ok(describe(&device, &plan, &snapshot.slots))
+        let recipes = Node::recipes([self.node.clone()]);
+        let live = recipes.iter().filter(|node| node.is_live() && node.is_pending());
+        let wanted = live.map(|node| (node, Demand::Considered));
+        snapshot.clearing(|snapshot| {
+            for (node, demand) in wanted.chain([(&self.node, Demand::Asked)]) {
+                snapshot.add(node, demand)?;
+            }
+            let (nodes, arrangement) = snapshot.flatten();
+            let plan = plan::plan(&nodes, &device.backend.target(pool.limit / 2));
+            Ok(describe(&device, &plan, &Values(snapshot, &arrangement)))
+        })
     }
 }

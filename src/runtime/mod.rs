@@ -32,11 +32,12 @@ use crate::backend::{Device, Memory, Ownership};
 use crate::error::{Error, Result};
 use crate::memory::{Buffer, Label, MemoryStats, Pool};
 use crate::op::{DType, Operation, Shape, shape};
-use crate::plan;
+
 use execute::Prepared;
 use journal::count;
 use node::{Content, Node, push_weak};
 use pace::Pace;
+use snapshot::{Arrangement, Key, Snapshot};
 
 const CACHED_PLANS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
@@ -60,6 +61,9 @@ pub struct Runtime {
 }
 
 struct State {
+    /// How many operations have ever been recorded.
+    recorded: u64,
+
     /// What was recorded since the last flush.
     fresh: Vec<Weak<Node>>,
     /// How many of those are already listed as readers of their inputs.
@@ -73,7 +77,9 @@ struct State {
     overgrown: Vec<Weak<Node>>,
     pace: Pace,
     census: Census,
-    plans: LruCache<Vec<plan::Node>, Prepared, FxBuildHasher>,
+    /// Empty between flushes, which reuse its room.
+    snapshot: Snapshot,
+    plans: LruCache<Key, (Prepared, Arrangement), FxBuildHasher>,
 }
 
 /// The fresh values that were live when they were last counted.
@@ -106,6 +112,7 @@ impl State {
 impl Runtime {
     fn new(device: Arc<Device>, journal: Arc<Journal>, quota: Quota) -> Arc<Runtime> {
         let state = State {
+            recorded: 0,
             fresh: Vec::new(),
             listed: 0,
             older: Vec::new(),
@@ -114,6 +121,7 @@ impl Runtime {
             overgrown: Vec::new(),
             pace: Pace::default(),
             census: Census::default(),
+            snapshot: Snapshot::default(),
             plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
         };
         Arc::new(Runtime {
@@ -133,38 +141,38 @@ impl Runtime {
     }
 
     /// Adds a pending value to the graph. Nothing runs.
+    #[inline(always)]
     pub fn record(
         self: &Arc<Self>,
         operation: Operation,
         dtype: DType,
-        shape: Shape,
+        shape: &[usize],
         inputs: Inputs,
     ) -> Handle {
-        self.enlist(self.pending(operation, dtype, shape, inputs))
+        self.record_as(false, operation, dtype, shape, inputs)
     }
 
-    fn pending(
+    /// What the host derives is kept before the runtime knows of it, so a session that ends on
+    /// another thread cannot empty it.
+    #[inline(always)]
+    fn record_as(
         self: &Arc<Self>,
+        is_kept: bool,
         operation: Operation,
         dtype: DType,
-        shape: Shape,
+        shape: &[usize],
         inputs: Inputs,
     ) -> Handle {
-        let is_empty = shape::size(&shape) == 0;
-        self.hold(
-            dtype,
-            shape,
-            if is_empty { Content::Empty } else { Content::Pending(operation, inputs) },
-        )
-    }
-
-    fn enlist(&self, handle: Handle) -> Handle {
-        if handle.node.size() > 0 {
-            let state = &mut *self.state.lock();
-            state.fresh.push(Arc::downgrade(&handle.node));
-            self.note_backlog(state);
+        if shape::size(shape) == 0 {
+            return self.hold(dtype, shape, Content::Empty).kept(is_kept);
         }
-        handle
+        let (line, state) = (self.journal.line.load(Relaxed), &mut *self.state.lock());
+        state.recorded += 1;
+        let node =
+            Node::new(dtype, shape, line, state.recorded, Content::Pending(operation, inputs));
+        state.fresh.push(Arc::downgrade(&node));
+        self.note_backlog(state);
+        Handle { node, runtime: self.clone(), is_kept: false }.kept(is_kept)
     }
 
     fn note_backlog(&self, state: &State) {
@@ -175,7 +183,7 @@ impl Runtime {
 
     pub fn upload(self: &Arc<Self>, dtype: DType, shape: Shape, bytes: &[u8]) -> Result<Handle> {
         if bytes.is_empty() {
-            return Ok(self.hold(dtype, shape, Content::Empty));
+            return Ok(self.hold(dtype, &shape, Content::Empty));
         }
         let orphans: Vec<_> = self.orphans.lock().iter().filter_map(Weak::upgrade).collect();
         if orphans.into_iter().map(|orphan| orphan.bytes()).sum::<usize>() > MOST_ORPHANED_BYTES {
@@ -200,7 +208,7 @@ impl Runtime {
         let buffer = self
             .making_room(|| self.pool.import(bytes, label.clone(), ownership, || import(bytes)))?;
         Ok(match bytes {
-            0 => self.hold(dtype, shape, Content::Empty),
+            0 => self.hold(dtype, &shape, Content::Empty),
             _ => self.stored(dtype, shape, Arc::new(buffer)),
         })
     }
@@ -218,7 +226,7 @@ impl Runtime {
     }
 
     fn stored(self: &Arc<Self>, dtype: DType, shape: Shape, buffer: Arc<Buffer>) -> Handle {
-        self.enlist_stored(self.hold(dtype, shape, Content::Stored(buffer)))
+        self.enlist_stored(self.hold(dtype, &shape, Content::Stored(buffer)))
     }
 
     fn enlist_stored(&self, handle: Handle) -> Handle {
@@ -226,8 +234,8 @@ impl Runtime {
         handle
     }
 
-    fn hold(self: &Arc<Self>, dtype: DType, shape: Shape, content: Content) -> Handle {
-        let node = Node::new(dtype, shape, self.journal.line.load(Relaxed), content);
+    fn hold(self: &Arc<Self>, dtype: DType, shape: &[usize], content: Content) -> Handle {
+        let node = Node::new(dtype, shape, self.journal.line.load(Relaxed), 0, content);
         Handle { node, runtime: self.clone(), is_kept: false }
     }
 
@@ -249,10 +257,12 @@ impl Runtime {
 
     /// Notes what follows when a node loses its last handle, or is stored.
     fn settle(&self, node: &Arc<Node>) {
-        for node in node.stop_viewing().iter().chain([node]) {
-            if Arc::strong_count(node) > 1 && !node.is_named() && !node.is_pending() {
+        let note_if_orphaned = |node: &Arc<Node>| {
+            if !node.is_pending() && Arc::strong_count(node) > 1 && !node.is_named() {
                 push_weak(&mut self.orphans.lock(), node);
             }
-        }
+        };
+        node.stop_viewing().inspect(note_if_orphaned);
+        note_if_orphaned(node);
     }
 }

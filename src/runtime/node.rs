@@ -1,15 +1,16 @@
 //! The graph. Strong references point only from a node to its inputs and to its buffer, so a cycle
 //! cannot form, and a buffer goes with the last value that needs it.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::mem::{replace, take};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::error::{Result, fail};
+use crate::error::{Error, Result};
 use crate::memory::{Buffer, Label};
 use crate::op::{DType, Layout, Operation, Shape, View, shape};
 
@@ -17,10 +18,14 @@ use crate::op::{DType, Layout, Operation, Shape, View, shape};
 pub struct Node {
     pub dtype: DType,
     pub shape: Shape,
+    size: usize,
+
     /// The line of the script that made it, or 0.
     pub line: u32,
-    /// Rises in the order in which nodes are made.
+    /// Rises in the order in which its runtime has recorded operations.
     pub serial: u64,
+    /// Tells its place in the last snapshot that held it.
+    pub ticket: AtomicU64,
     pub handles: AtomicUsize,
     /// How many of those the host keeps.
     pub kept: AtomicUsize,
@@ -28,6 +33,9 @@ pub struct Node {
     pub viewed: AtomicUsize,
     /// How many plans computed it without storing it.
     pub recomputed: AtomicU8,
+    /// What `state` says, for those who need no more.
+    is_pending: AtomicBool,
+    began_as_view: bool,
     pub state: Mutex<State>,
     /// Why it has been emptied.
     pub fate: OnceLock<Fate>,
@@ -40,8 +48,30 @@ pub enum Fate {
     BorrowEnded,
 }
 
+impl Fate {
+    #[cold]
+    fn error(self) -> Error {
+        Error::Gone(match self {
+            Fate::Freed { line } => format!("this array was freed on line {line}"),
+            Fate::SessionEnded => {
+                "this array's session has ended, and `Array::keep` was not called on it".into()
+            }
+            Fate::BorrowEnded => {
+                "this array needs a borrowed buffer, which could not be copied when the borrow ended"
+                    .into()
+            }
+        })
+    }
+}
+
 pub struct State {
     pub content: Content,
+    /// Most nodes are gone before they have any.
+    ties: Option<Box<Ties>>,
+}
+
+#[derive(Default)]
+struct Ties {
     /// Nodes that outlived a flush with this one as an input. Some may be stored or gone by now.
     readers: Vec<Weak<Node>>,
     /// While this is a live view, the node whose `viewed` counts it.
@@ -58,50 +88,89 @@ pub enum Content {
     Empty,
 }
 
-pub type Inputs = SmallVec<[Input; 2]>;
+#[derive(Clone)]
+pub struct Inputs {
+    pub list: [Option<Input>; 3],
+    /// The dtype of all scalars among them.
+    pub scalar_dtype: DType,
+}
 
 #[derive(Clone)]
 pub enum Input {
     Node(Arc<Node>),
-    Scalar(DType, u64),
+    Scalar(u64),
+}
+
+impl Inputs {
+    pub fn new<const N: usize>(inputs: [Input; N], scalar_dtype: DType) -> Inputs {
+        let mut inputs = inputs.into_iter();
+        Inputs { list: std::array::from_fn(|_| inputs.next()), scalar_dtype }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Input> {
+        self.list.iter().map_while(Option::as_ref)
+    }
+
+    /// The first input, if it is a node.
+    pub fn first(&self) -> Option<&Arc<Node>> {
+        self.list[0].as_ref()?.node()
+    }
 }
 
 impl Input {
-    fn node(&self) -> Option<&Arc<Node>> {
+    pub fn node(&self) -> Option<&Arc<Node>> {
         match self {
             Input::Node(node) => Some(node),
-            Input::Scalar(..) => None,
+            Input::Scalar(_) => None,
         }
+    }
+}
+
+impl State {
+    fn ties(&mut self) -> &mut Ties {
+        self.ties.get_or_insert_default()
     }
 }
 
 impl Node {
     /// A node with one handle.
-    pub fn new(dtype: DType, shape: Shape, line: u32, content: Content) -> Arc<Node> {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        let viewing = match &content {
-            Content::Pending(Operation::View(_), inputs) => inputs[0].node().map(|n| n.views().0),
+    #[inline(always)]
+    pub fn new(
+        dtype: DType,
+        shape: &[usize],
+        line: u32,
+        serial: u64,
+        content: Content,
+    ) -> Arc<Node> {
+        let size = shape::size(shape);
+        let ties = match &content {
+            Content::Pending(Operation::View(_), inputs) => inputs.first().map(|input| {
+                let base = input.base();
+                base.viewed.fetch_add(size, Relaxed);
+                Box::new(Ties { viewing: Some(base), ..Ties::default() })
+            }),
             _ => None,
         };
-        if let Some(base) = &viewing {
-            base.viewed.fetch_add(shape::size(&shape), Relaxed);
-        }
         Arc::new(Node {
             dtype,
-            shape,
+            shape: shape::copy(shape),
+            size,
             line,
-            serial: MADE.fetch_add(1, Relaxed),
+            serial,
+            ticket: AtomicU64::new(0),
             handles: AtomicUsize::new(1),
             kept: AtomicUsize::new(0),
             viewed: AtomicUsize::new(0),
             fate: OnceLock::new(),
             recomputed: AtomicU8::new(0),
-            state: Mutex::new(State { content, readers: Vec::new(), viewing, viewed_once: None }),
+            is_pending: AtomicBool::new(matches!(content, Content::Pending(..))),
+            began_as_view: ties.is_some(),
+            state: Mutex::new(State { content, ties }),
         })
     }
 
     pub fn size(&self) -> usize {
-        shape::size(&self.shape)
+        self.size
     }
 
     pub fn bytes(&self) -> usize {
@@ -109,31 +178,17 @@ impl Node {
     }
 
     pub fn label(&self) -> Label {
-        Label { dtype: self.dtype, shape: self.shape.clone(), line: self.line }
+        Label { dtype: self.dtype, shape: shape::copy(&self.shape), line: self.line }
     }
 
     /// Fails if this has been emptied.
+    #[inline]
     pub fn check(&self) -> Result<()> {
-        match self.fate.get() {
-            None => Ok(()),
-            Some(Fate::Freed { line }) => fail!(Gone, "this array was freed on line {line}"),
-            Some(Fate::SessionEnded) => {
-                fail!(
-                    Gone,
-                    "this array's session has ended, and `Array::keep` was not called on it"
-                )
-            }
-            Some(Fate::BorrowEnded) => {
-                fail!(
-                    Gone,
-                    "this array needs a borrowed buffer, which could not be copied when the borrow ended"
-                )
-            }
-        }
+        self.fate.get().map_or(Ok(()), |fate| Err(fate.error()))
     }
 
     pub fn is_live(&self) -> bool {
-        self.handles.load(Relaxed) > 0
+        self.handles.load(SeqCst) > 0
     }
 
     /// Whether a handle holds it, or views of it that are as large together.
@@ -142,7 +197,7 @@ impl Node {
     }
 
     pub fn is_pending(&self) -> bool {
-        matches!(self.state.lock().content, Content::Pending(..))
+        self.is_pending.load(SeqCst)
     }
 
     pub fn buffer(&self) -> Option<Arc<Buffer>> {
@@ -157,10 +212,14 @@ impl Node {
         matches!(&self.state.lock().content, Content::Stored(buffer) if buffer.is_writable())
     }
 
+    fn view_state(&self) -> Option<MutexGuard<'_, State>> {
+        self.began_as_view.then(|| self.state.lock())
+    }
+
     pub fn as_view(&self) -> Option<(View, Arc<Node>)> {
-        match &self.state.lock().content {
+        match &self.view_state()?.content {
             Content::Pending(Operation::View(view), of) => {
-                Some((view.clone(), of[0].node()?.clone()))
+                Some((view.clone(), of.first()?.clone()))
             }
             _ => None,
         }
@@ -169,14 +228,23 @@ impl Node {
     /// What this is, or was, a view of.
     pub fn origin(&self) -> Option<(View, Weak<Node>)> {
         let current = self.as_view().map(|(view, input)| (view, Arc::downgrade(&input)));
-        current.or_else(|| self.state.lock().viewed_once.clone())
+        current.or_else(|| self.view_state()?.ties().viewed_once.clone())
+    }
+
+    /// The node behind any views.
+    pub fn base(self: &Arc<Self>) -> Arc<Node> {
+        let mut base = self.clone();
+        while let Some((_, input)) = base.as_view() {
+            base = input;
+        }
+        base
     }
 
     /// The node behind any views, and those views with their shapes, outermost first.
     pub fn views(self: &Arc<Self>) -> (Arc<Node>, SmallVec<[(View, Shape); 2]>) {
         let (mut base, mut views) = (self.clone(), SmallVec::new());
         while let Some((view, input)) = base.as_view() {
-            views.push((view, base.shape.clone()));
+            views.push((view, shape::copy(&base.shape)));
             base = input;
         }
         (base, views)
@@ -193,19 +261,24 @@ impl Node {
 
     /// Turns this into a stored value, which lets go of its inputs.
     pub fn store(&self, buffer: Arc<Buffer>) {
-        let origin = self.origin();
-        let mut state = self.state.lock();
-        state.viewed_once = origin;
-        let recipe = std::mem::replace(&mut state.content, Content::Stored(buffer));
-        drop((state, recipe));
+        if let Some(origin) = self.origin() {
+            self.state.lock().ties().viewed_once = Some(origin);
+        }
+        self.finish(Content::Stored(buffer));
     }
 
     /// Lets go of the buffer or the inputs, whatever handles remain.
     pub fn empty(&self, fate: Fate) {
         self.fate.get_or_init(|| fate);
         self.stop_viewing();
-        let content = std::mem::replace(&mut self.state.lock().content, Content::Empty);
-        drop(content);
+        self.finish(Content::Empty);
+    }
+
+    fn finish(&self, content: Content) {
+        let mut state = self.state.lock();
+        let old = replace(&mut state.content, content);
+        self.is_pending.store(false, SeqCst);
+        drop((state, old));
     }
 
     /// Some nodes, and all that their pending work reads.
@@ -225,7 +298,7 @@ impl Node {
 
     /// Stops counting as a view, and returns the node that this viewed.
     pub fn stop_viewing(&self) -> Option<Arc<Node>> {
-        let base = self.state.lock().viewing.take()?;
+        let base = self.view_state()?.ties().viewing.take()?;
         base.viewed.fetch_sub(self.size(), Relaxed);
         Some(base)
     }
@@ -234,7 +307,7 @@ impl Node {
     pub fn list(self: &Arc<Self>) {
         if let Content::Pending(_, inputs) = &self.state.lock().content {
             for input in inputs.iter().filter_map(Input::node) {
-                push_weak(&mut input.state.lock().readers, self);
+                push_weak(&mut input.state.lock().ties().readers, self);
             }
         }
     }
@@ -245,7 +318,8 @@ impl Node {
             (Vec::new(), vec![self.clone()], FxHashSet::default());
         while let Some(node) = open.pop() {
             // No node is locked while one of its inputs is.
-            let mut readers = std::mem::take(&mut node.state.lock().readers);
+            let taken = node.state.lock().ties.as_mut().map(|ties| take(&mut ties.readers));
+            let Some(mut readers) = taken else { continue };
             readers.retain(|reader| {
                 let Some(reader) = reader.upgrade().filter(|reader| reader.is_pending()) else {
                     return false;
@@ -256,15 +330,19 @@ impl Node {
                 }
                 true
             });
-            node.state.lock().readers = readers;
+            node.state.lock().ties().readers = readers;
         }
         found
     }
 
-    fn take_inputs(&mut self) -> Inputs {
-        match &mut self.state.get_mut().content {
-            Content::Pending(_, inputs) => std::mem::take(inputs),
-            _ => Inputs::new(),
+    /// Moves the nodes among its inputs to `open`.
+    fn shed_inputs(&mut self, open: &mut SmallVec<[Arc<Node>; 8]>) {
+        if let Content::Pending(_, inputs) = &mut self.state.get_mut().content {
+            for input in &mut inputs.list {
+                if let Some(Input::Node(input)) = input.take() {
+                    open.push(input);
+                }
+            }
         }
     }
 }
@@ -281,12 +359,11 @@ pub fn push_weak(list: &mut Vec<Weak<Node>>, node: &Arc<Node>) {
 impl Drop for Node {
     /// Unwinds a chain of any length without recursion.
     fn drop(&mut self) {
-        let mut open = self.take_inputs();
+        let mut open = SmallVec::new();
+        self.shed_inputs(&mut open);
         while let Some(input) = open.pop() {
-            if let Input::Node(input) = input
-                && let Some(mut last) = Arc::into_inner(input)
-            {
-                open.extend(last.take_inputs());
+            if let Some(last) = &mut Arc::into_inner(input) {
+                last.shed_inputs(&mut open);
             }
         }
     }

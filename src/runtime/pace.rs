@@ -6,10 +6,10 @@
 
 use rustc_hash::FxHashMap;
 
-/// Calls are watched from this many pending operations on, until a remembered site passes.
-const WATCHED_PENDING: usize = 256;
+/// A site is chosen after watching the calls of this many operations.
+const WATCHED: usize = 128;
 
-/// At a remembered site, this many are enough for a flush.
+/// At a remembered site, this many pending operations are enough for a flush.
 const ENOUGH_PENDING: usize = 384;
 
 /// With this many, any site will do.
@@ -33,6 +33,8 @@ pub struct Pace {
     is_any_restless: bool,
     /// Whether a remembered site is likely to come before the next flush is overdue.
     is_familiar: bool,
+    /// How many operations the last flush had, if it was at a remembered site.
+    stride: Option<usize>,
     watch: Watch,
 }
 
@@ -55,16 +57,22 @@ impl Pace {
         match (self.is_any_restless, self.is_familiar) {
             (true, _) => 1,
             (false, true) => ENOUGH_PENDING,
-            (false, false) => WATCHED_PENDING,
+            (false, false) => self.watched_from().min(ENOUGH_PENDING),
         }
+    }
+
+    /// A loop that has found its pace needs no watching unless its flush is late.
+    fn watched_from(&self) -> usize {
+        self.stride
+            .map_or(ENOUGH_PENDING - WATCHED, |stride| stride.min(MOST_PENDING - 3 * WATCHED / 2))
     }
 
     /// Whether to flush before the call at `site`. `live` counts the live pending values.
     pub fn is_due(&mut self, site: Site, pending: usize, live: impl FnOnce() -> usize) -> bool {
-        if pending >= WATCHED_PENDING && !self.is_familiar {
+        if !self.is_familiar && pending >= self.watched_from() {
             if self.sites.contains_key(&site) {
                 self.stop_watching();
-            } else if self.watch.has_come_round(site, live(), pending) {
+            } else if self.watch.has_come_round(site, live(), pending - self.watched_from()) {
                 self.sites.entry(self.watch.quietest().unwrap_or(site)).or_default();
                 self.stop_watching();
             } else if pending >= MOST_PENDING {
@@ -88,13 +96,14 @@ impl Pace {
 
     /// Notes a flush, whatever its occasion.
     pub fn restart(&mut self) {
-        self.is_familiar = false;
+        (self.is_familiar, self.stride) = (false, None);
     }
 
-    /// Notes that the flush which was due at `site` has compiled a kernel.
-    pub fn compiled(&mut self, site: Site) {
+    /// Notes that the flush which was due at `site` has run, and whether it had to compile.
+    pub fn flushed(&mut self, site: Site, operations: usize, compiled: bool) {
         if let Some(count) = self.sites.get_mut(&site) {
-            *count = MOST_COMPILING_FLUSHES.min(*count + 1);
+            *count = MOST_COMPILING_FLUSHES.min(*count + u32::from(compiled));
+            self.stride = Some(operations);
             self.is_any_restless |= *count == MOST_COMPILING_FLUSHES;
         }
     }
@@ -102,13 +111,12 @@ impl Pace {
 
 impl Watch {
     /// Notes a visit, and tells whether enough of a loop has been seen to choose its site.
-    fn has_come_round(&mut self, site: Site, live: usize, pending: usize) -> bool {
+    fn has_come_round(&mut self, site: Site, live: usize, operations: usize) -> bool {
         let tally = self.sites.entry(site).or_default();
         tally.visits += 1;
         tally.most_live = tally.most_live.max(live);
         self.visits += 1;
-        let is_time = pending >= ENOUGH_PENDING || self.visits > ENOUGH_PENDING - WATCHED_PENDING;
-        is_time && tally.visits > 1
+        operations.max(self.visits) >= WATCHED && tally.visits > 1
     }
 
     /// The site with the fewest live values. Among equals, the first in the script of those that no

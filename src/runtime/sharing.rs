@@ -39,13 +39,13 @@ impl Handle {
     }
 
     fn copy(&self) -> Handle {
-        self.derive(Operation::Map(Elementwise::Cast), self.node.dtype, self.node.shape.clone())
+        self.derive(Operation::Map(Elementwise::Cast), self.node.dtype, &self.node.shape)
     }
 
     /// As `locate`, but a slice of a named value that is still pending shares that value's buffer,
     /// if there is room for it.
     pub fn locate_shared(&self) -> Result<Option<(Arc<Buffer>, Layout)>> {
-        let base = self.node.views().0;
+        let base = self.node.base();
         if base.is_live() && base.is_pending() {
             match self.runtime.flush(&mut self.runtime.state.lock(), &[base]) {
                 Err(Error::OutOfMemory(_)) => {}
@@ -58,7 +58,7 @@ impl Handle {
     /// How many values share this one's buffer. Each other session or export counts as one.
     pub fn sharers(&self) -> usize {
         self.runtime.state.lock().list_fresh();
-        let base = self.node.views().0;
+        let base = self.node.base();
         let outside = base.buffer().map_or(0, |buffer| Arc::strong_count(&buffer) - 2);
         let views = base.live_readers().into_iter().filter(|reader| reader.location().is_some());
         outside + views.chain([base]).map(|node| node.handles.load(Relaxed)).sum::<usize>()
@@ -80,7 +80,7 @@ impl Handle {
             return runtime.upload(self.node.dtype, self.node.shape.clone(), &[]);
         };
         let whole = runtime.stored(base.dtype, base.shape.clone(), buffer);
-        Ok(views.into_iter().rev().fold(whole, |seen, (view, shape)| seen.view(view, shape)))
+        Ok(views.into_iter().rev().fold(whole, |seen, (view, shape)| seen.view(view, &shape)))
     }
 
     /// Gives this handle a row-major buffer that nothing else can see, and returns that.
@@ -89,11 +89,8 @@ impl Handle {
         let is_sole = Arc::strong_count(&self.node) == 1 && self.node.is_writable();
         let Some((buffer, _)) = self.locate_where(|_, _| is_sole)? else { return Ok(None) };
         // A new node, as a node's value never changes.
-        let own = self.runtime.hold(
-            self.node.dtype,
-            self.node.shape.clone(),
-            Content::Stored(buffer.clone()),
-        );
+        let own =
+            self.runtime.hold(self.node.dtype, &self.node.shape, Content::Stored(buffer.clone()));
         *self = self.runtime.enlist_stored(own.kept(self.is_kept));
         Ok(Some(buffer))
     }

@@ -83,10 +83,12 @@ impl Workspace {
     }
 
     /// Called before each of a script's calls: flushes, if enough work has piled up.
+    #[inline]
     pub(crate) fn step(&self, site: Site) -> Result<()> {
-        if !self.journal.has_backlog.load(Relaxed) {
-            return Ok(());
-        }
+        if self.journal.has_backlog.load(Relaxed) { self.step_each(site) } else { Ok(()) }
+    }
+
+    fn step_each(&self, site: Site) -> Result<()> {
         self.journal.has_backlog.store(false, Relaxed);
         self.runtimes().iter().try_for_each(|runtime| runtime.step(site))
     }

@@ -117,7 +117,11 @@ impl Call<'_> {
     }
 
     /// Converts an argument, and names it in any error.
-    pub fn get<T>(&self, name: &str, convert: impl FnOnce(&Dynamic) -> Result<T>) -> Result<T> {
+    pub fn get<'a, T>(
+        &'a self,
+        name: &str,
+        convert: impl FnOnce(&'a Dynamic) -> Result<T>,
+    ) -> Result<T> {
         convert(self.value(name)).map_err(|error| match error {
             Error::Argument(message) => Error::Argument(format!("`{name}`: {message}")),
             other => other,
@@ -149,7 +153,7 @@ impl Call<'_> {
         }
     }
 
-    pub fn numeric(&self, name: &str) -> Result<Numeric> {
-        self.get(name, |value| Numeric::new(value.clone(), || self.runtime()))
+    pub fn numeric(&self, name: &str) -> Result<Numeric<'_>> {
+        self.get(name, |value| Numeric::new(value, || self.runtime()))
     }
 }

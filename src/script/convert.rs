@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rhai::{Dynamic, Engine};
+use rhai::{Dynamic, DynamicReadLock, Engine, INT};
 use smallvec::{SmallVec, smallvec};
 
 use crate::array::{Array, Operand};
@@ -45,34 +45,38 @@ impl Output {
     }
 }
 
-/// An owned [`Operand`].
-pub enum Numeric {
+/// What an [`Operand`] refers to.
+pub enum Numeric<'a> {
     Array(Array),
+    /// An array that is still in a script's value.
+    Borrowed(DynamicReadLock<'a, Array>),
     Number(Scalar),
 }
 
-impl Numeric {
+impl<'a> Numeric<'a> {
     /// A list becomes an array on the runtime that `place` gives.
-    pub fn new(value: Dynamic, place: impl FnOnce() -> Arc<Runtime>) -> Result<Numeric> {
-        if let Some(number) = plain_number(&value) {
-            return Ok(Numeric::Number(number));
+    #[inline]
+    pub fn new(value: &'a Dynamic, place: impl FnOnce() -> Arc<Runtime>) -> Result<Numeric<'a>> {
+        match (value.read_lock(), plain_number(value)) {
+            (Some(array), _) => Ok(Numeric::Borrowed(array)),
+            (_, Some(number)) => Ok(Numeric::Number(number)),
+            _ => array(value, None, &place()).map(Numeric::Array),
         }
-        value
-            .try_cast_result::<Array>()
-            .or_else(|other| array(&other, None, &place()))
-            .map(Numeric::Array)
     }
 
     pub fn output(self) -> Result<Output> {
         match self {
             Numeric::Array(array) => Ok(array.into()),
+            Numeric::Borrowed(array) => Ok(array.clone().into()),
             Numeric::Number(number) => from_number(number).map(Output::Plain),
         }
     }
 
+    #[inline]
     pub fn operand(&self) -> Operand<'_> {
         match self {
             Numeric::Array(array) => Operand::Array(array),
+            Numeric::Borrowed(array) => Operand::Array(array),
             Numeric::Number(number) => Operand::Number(*number),
         }
     }
@@ -99,14 +103,12 @@ pub fn is_absent(value: &Dynamic) -> bool {
     value.is_unit() || value.is::<NewAxis>()
 }
 
+#[inline]
 pub fn plain_number(value: &Dynamic) -> Option<Scalar> {
-    let integer = |_| value.as_int().map(|number| Scalar::Int(number.into()));
-    value
-        .as_float()
-        .map(Scalar::Float)
-        .or_else(integer)
-        .or_else(|_| value.as_bool().map(Scalar::Bool))
-        .ok()
+    // Rhai's `as_float` and its kin look up the type's name when they fail.
+    let float = value.read_lock().map(|float| Scalar::Float(*float));
+    let integer = || value.read_lock::<INT>().map(|integer| Scalar::Int((*integer).into()));
+    float.or_else(integer).or_else(|| value.read_lock().map(|flag| Scalar::Bool(*flag)))
 }
 
 /// A plain number, or the element of a 0-d array.
@@ -259,6 +261,7 @@ impl Numbers {
 }
 
 /// A 0-d boolean array is a plain `bool`.
+#[inline]
 pub fn from_array(array: Array) -> Result<Dynamic> {
     if array.ndim() == 0 && array.dtype() == DType::Bool {
         return from_number(array.item()?);

@@ -23,6 +23,7 @@ pub struct Host {
 pub struct Invocation<'a> {
     pub host: &'a Host,
     pub context: &'a NativeCallContext<'a>,
+    site: Option<Site>,
 }
 
 impl Host {
@@ -31,13 +32,14 @@ impl Host {
     }
 
     /// Notes the script's line, and stops any panic.
+    #[inline]
     pub fn invoke(
         &self,
         context: &NativeCallContext,
         run: impl FnOnce(&Invocation) -> RhaiResult<Dynamic>,
     ) -> RhaiResult<Dynamic> {
-        let call = Invocation { host: self, context };
-        if let Some(site) = call.site() {
+        let call = Invocation { host: self, context, site: site(context) };
+        if let Some(site) = call.site {
             self.workspace.journal.line.store(site.line, Relaxed);
         }
         contain(|| run(&call))
@@ -67,16 +69,19 @@ impl Host {
     }
 }
 
-impl Invocation<'_> {
-    /// Where the user's script made this call. Calls inside the stdlib belong to their caller.
-    fn site(&self) -> Option<Site> {
-        let position = self.context.call_position();
-        let [line, column] = [position.line(), position.position()].map(|n| n.unwrap_or(0) as u32);
-        (self.context.call_source() != Some(stdlib::SOURCE)).then_some(Site { line, column })
-    }
+/// Where the user's script made a call. Calls inside the stdlib belong to their caller.
+#[inline]
+fn site(context: &NativeCallContext) -> Option<Site> {
+    let position = context.call_position();
+    let (line, column) = (position.line().unwrap_or(0), position.position().unwrap_or(0));
+    let site = Site { line: line as u32, column: column as u32 };
+    (context.call_source() != Some(stdlib::SOURCE)).then_some(site)
+}
 
+impl Invocation<'_> {
     /// Flushes, if earlier calls have piled up enough work.
+    #[inline]
     pub fn step(&self) -> Result<()> {
-        self.site().map_or(Ok(()), |site| self.host.workspace.step(site))
+        self.site.map_or(Ok(()), |site| self.host.workspace.step(site))
     }
 }

@@ -29,6 +29,9 @@ pub enum Piece {
 /// The constant `Ellipsis`, and how the dialect passes on `...`.
 pub const ELLIPSIS: &str = "...";
 
+/// Room for three slices.
+const USUAL_PIECES: usize = 12;
+
 impl Subscript {
     /// `start:stop:step`, each of which may be absent.
     pub fn slice(bounds: [Option<INT>; 3]) -> Subscript {
@@ -40,22 +43,33 @@ impl Subscript {
         Subscript(Vec::from_iter(parts).join(&separator))
     }
 
-    /// A Rhai range is a slice.
     pub fn of(value: Dynamic) -> Subscript {
-        let slice = |start: INT, stop: Option<INT>| {
-            let stop = stop.map(|stop| Piece::Value(stop.into()));
-            [Piece::Value(start.into()), Piece::Colon].into_iter().chain(stop).collect()
+        value.try_cast_result().unwrap_or_else(|value| {
+            let mut subscript = Subscript(Vec::with_capacity(USUAL_PIECES));
+            subscript.append(value);
+            subscript
+        })
+    }
+
+    /// A Rhai range is a slice.
+    pub fn append(&mut self, value: Dynamic) {
+        if !value.is_variant() {
+            return self.0.push(Piece::Value(value));
+        }
+        let open = value.read_lock::<Range<INT>>();
+        let open = open.map(|range| (range.start, Some(range.end).filter(|&end| end != INT::MAX)));
+        let closed = || {
+            let range = value.read_lock::<RangeInclusive<INT>>()?;
+            Some((*range.start(), range.end().checked_add(1).filter(|&end| end != 0)))
         };
-        if let Some(range) = value.read_lock::<Range<INT>>() {
-            return Subscript(slice(range.start, Some(range.end).filter(|&end| end != INT::MAX)));
+        if let Some((start, stop)) = open.or_else(closed) {
+            self.0.extend([Piece::Value(start.into()), Piece::Colon]);
+            return self.0.extend(stop.map(|stop| Piece::Value(stop.into())));
         }
-        if let Some(range) = value.read_lock::<RangeInclusive<INT>>() {
-            return Subscript(slice(
-                *range.start(),
-                range.end().checked_add(1).filter(|&end| end != 0),
-            ));
+        match value.try_cast_result() {
+            Ok(Subscript(pieces)) => self.0.extend(pieces),
+            Err(value) => self.0.push(Piece::Value(value)),
         }
-        value.try_cast_result().unwrap_or_else(|value| Subscript(vec![Piece::Value(value)]))
     }
 }
 
@@ -105,13 +119,13 @@ fn single(value: &Dynamic) -> Result<Selector> {
 }
 
 /// Integers in a list must fit the target's dtype, as one on its own must.
-fn assigned(value: Dynamic, target: &Array) -> Result<Numeric> {
+fn assigned<'a>(value: &'a Dynamic, target: &Array) -> Result<Numeric<'a>> {
     if !value.is_array() {
         return Numeric::new(value, || target.runtime().clone());
     }
-    let mut array = convert::array(&value, None, target.runtime())?;
+    let mut array = convert::array(value, None, target.runtime())?;
     if array.dtype().is_integer() && array.dtype() != target.dtype() {
-        array = convert::array(&value, Some(target.dtype()), target.runtime())?;
+        array = convert::array(value, Some(target.dtype()), target.runtime())?;
     }
     Ok(Numeric::Array(array))
 }
@@ -119,8 +133,8 @@ fn assigned(value: Dynamic, target: &Array) -> Result<Numeric> {
 fn assign(variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
     let writable = check_writable(variable);
     let mut array = variable.write_lock::<Array>().expect("registered for arrays");
-    let (selectors, numeric) = (selectors(index)?, assigned(value, &array)?);
-    if matches!(&numeric, Numeric::Array(part) if array.has_part(&selectors, part)) {
+    let (selectors, numeric) = (selectors(index)?, assigned(&value, &array)?);
+    if numeric.operand().array().is_some_and(|part| array.has_part(&selectors, part)) {
         return Ok(());
     }
     writable?;
@@ -137,7 +151,7 @@ pub fn register(registry: &mut Registry) {
         &[ARRAY, ANY, ANY],
         Receiver::Written,
         |_, x| {
-            let (index, value) = (x[1].take(), x[2].take());
+            let (index, value) = (x[1].take(), x[2].take().flatten());
             assign(x[0], index, value).map(Dynamic::from)
         },
     );

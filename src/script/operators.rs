@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::Host;
 use super::convert::{self, NewAxis, Numeric, Output};
+use super::host::Invocation;
 use super::registry::{ANY, ARRAY, DTYPE, Receiver, Registry, STRING, receiver};
+use super::thrown::thrown;
 use crate::array::{Array, Operand};
 use crate::error::{Result, fail};
 use crate::op::Elementwise::{self, *};
@@ -37,19 +39,20 @@ const COMPARISONS: [(&str, Elementwise); 6] = [
 ];
 
 /// Applies a function to arrays, lists or plain numbers. Plain numbers alone give a plain number.
-pub fn elementwise(host: &Host, function: Elementwise, values: &mut [Dynamic]) -> Result<Output> {
-    let has_list = values.iter().any(Dynamic::is_array);
-    let beside = has_list.then(|| convert::runtime_of(values.iter())).flatten();
-    let place = || beside.clone().unwrap_or_else(|| host.workspace.current());
-    let numeric = |value: &mut Dynamic| Numeric::new(value.take(), place);
+pub fn elementwise(host: &Host, function: Elementwise, values: &[Dynamic]) -> Result<Output> {
+    let place = || convert::runtime_of(values.iter()).unwrap_or_else(|| host.workspace.current());
+    let numeric = |value| Numeric::new(value, place);
     match values {
         [a, b] => apply(function, [&numeric(a)?, &numeric(b)?]),
-        _ => apply(function, [&numeric(&mut values[0])?]),
+        _ => apply(function, [&numeric(&values[0])?]),
     }?
     .output()
 }
 
-pub fn apply<const N: usize>(function: Elementwise, numerics: [&Numeric; N]) -> Result<Numeric> {
+pub fn apply<const N: usize>(
+    function: Elementwise,
+    numerics: [&Numeric; N],
+) -> Result<Numeric<'static>> {
     let operands = numerics.map(Numeric::operand);
     if operands.iter().any(|operand| operand.number().is_none()) {
         return Array::map(function, &operands).map(Numeric::Array);
@@ -58,11 +61,31 @@ pub fn apply<const N: usize>(function: Elementwise, numerics: [&Numeric; N]) -> 
     Array::calculate(function, &numbers).map(Numeric::Number)
 }
 
+/// A binary operator with an array on at least one side. It reads its operands where they are, and
+/// copies them only if they must first be admitted or converted.
+fn operate(call: &Invocation, function: Elementwise, a: &Dynamic, b: &Dynamic) -> Result<Dynamic> {
+    call.step()?;
+    let arrays = (a.read_lock::<Array>(), b.read_lock::<Array>());
+    let is_admitted = |array: &&Array| array.is_admitted(&call.host.workspace);
+    let operand = |value, array: Option<_>| match array {
+        Some(_) => array.filter(is_admitted).map(Operand::Array),
+        None => convert::plain_number(value).map(Operand::Number),
+    };
+    if let (Some(a), Some(b)) = (operand(a, arrays.0.as_deref()), operand(b, arrays.1.as_deref())) {
+        return Array::map(function, &[a, b]).and_then(convert::from_array);
+    }
+    let mut values = [a.flatten_clone(), b.flatten_clone()];
+    values.iter_mut().try_for_each(|value| call.host.admit(value))?;
+    elementwise(call.host, function, &values)?.finish()
+}
+
 pub fn register(registry: &mut Registry) {
     for (symbol, function) in ARITHMETIC.into_iter().chain(COMPARISONS) {
         for types in [[ARRAY, ANY], [ANY, ARRAY]] {
-            registry.function(symbol, function.names()[0], &types, move |call, x| {
-                elementwise(call.host, function, &mut [x[0].take(), x[1].take()])
+            // An operator is never part of a chain, so nothing is written back.
+            registry.raw(symbol, &types, Receiver::Written, move |call, x| {
+                operate(call, function, x[0], x[1])
+                    .map_err(|error| thrown(function.names()[0], error))
             });
         }
     }
@@ -87,9 +110,9 @@ fn register_assignments(registry: &mut Registry) {
     for (symbol, function) in ARITHMETIC {
         for types in [[ARRAY, ANY]].into_iter().chain(numbers.map(|number| [number, ARRAY])) {
             let (name, label) = (format!("{symbol}="), function.names()[0]);
-            registry.admitting(&name, label, &types, Receiver::Written, move |call, x| {
-                let result = elementwise(call.host, function, &mut [x[0].clone(), x[1].take()])?;
-                *x[0] = result.finish()?;
+            registry.raw(&name, &types, Receiver::Written, move |call, x| {
+                *x[0] =
+                    operate(call, function, x[0], x[1]).map_err(|error| thrown(label, error))?;
                 Ok(Dynamic::UNIT)
             });
         }

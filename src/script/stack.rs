@@ -53,6 +53,7 @@ pub fn outside<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     outcome
 }
 
+#[inline]
 pub fn is_low() -> bool {
     let here = 0_u8;
     FLOOR.get().is_some_and(|floor| (&raw const here).addr() < floor)

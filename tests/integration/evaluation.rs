@@ -174,6 +174,31 @@ fn a_loop_stores_only_its_state_wherever_it_starts_and_through_functions() {
 }
 
 #[test]
+fn a_later_loop_finds_its_own_place_to_flush() {
+    let script = "
+        for step in 0..1000 { x = x * 1; }
+        for step in 0..1000 { let a = x + 1; let b = x - 1; let c = a * b; x = c + a - b - x; }
+        all(x == 1)";
+    costs("let x = compute(ones(10000));", script, |cost| {
+        cost.peak < 2 * 80_000 + 10_000 && cost.launches <= 22
+    });
+}
+
+#[test]
+fn graphs_that_differ_in_one_detail_do_not_share_a_plan() {
+    shows(
+        "let a = compute(arange(6).reshape(2, 3));
+         let b = compute(a + 7);
+         let values = [
+             a - b, b - a, a - a, a - 1, 1 - a, a.T[::-1].T, a[:, ::-1] * 2, a[::-1] * 2,
+             roll(a, 1, 1), roll(a, 2, 1), roll(a, 1, 0), a.astype(u8) - 2, a.astype(i8) - 2,
+         ];
+         values.map(|value| compute(value * 1).to_list()[0][0])",
+        "[-7, 7, 0, -1, 1, 2, 4, 6, 2, 1, 3, 254, -2]",
+    );
+}
+
+#[test]
 fn a_branch_on_a_device_value_compiles_few_kernels() {
     let script = "
         let halvings = 0;

@@ -58,9 +58,9 @@ impl Separator {
     }
 
     fn join(self, left: Option<Dynamic>, right: Option<Dynamic>) -> Dynamic {
-        let mut subscript = left.map(Subscript::of).unwrap_or_default();
+        let mut subscript = left.map_or_else(Subscript::default, Subscript::of);
         subscript.0.extend_from_slice(self.pieces());
-        subscript.0.extend(right.into_iter().flat_map(|right| Subscript::of(right).0));
+        right.into_iter().for_each(|right| subscript.append(right));
         Dynamic::from(subscript)
     }
 }

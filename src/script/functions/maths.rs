@@ -38,7 +38,7 @@ pub fn register(registry: &mut Registry) {
         for name in function.names() {
             let parameters = if function.arity() == 1 { "x" } else { "x1, x2" };
             declare(registry, name, parameters, move |call| {
-                elementwise(call.host, function, &mut call.values)
+                elementwise(call.host, function, &call.values)
             });
         }
     }
@@ -51,7 +51,7 @@ fn clip(call: &Call) -> Result<Output> {
     {
         let Some(bound) = call.optional(name, |_| call.numeric(name))? else { continue };
         // An integer bound beyond the dtype's range clips nothing, and is no error.
-        if let (Numeric::Array(array), Numeric::Number(bound)) = (&clipped, &bound)
+        if let (Some(array), Numeric::Number(bound)) = (clipped.operand().array(), &bound)
             && !bound.fits(array.dtype())
             && bound.as_i128().signum() == outward
         {

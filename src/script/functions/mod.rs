@@ -34,7 +34,7 @@ pub fn register(registry: &mut Registry) {
         let (names, parameters) =
             declaration.trim_end_matches(')').split_once('(').expect("a signature");
         for name in names.split('|') {
-            declare(registry, name, parameters, move |call| run(call));
+            declare(registry, name, parameters, run);
         }
     }
     maths::register(registry);
@@ -50,14 +50,14 @@ fn declare(
     registry: &mut Registry,
     name: &'static str,
     parameters: &str,
-    run: impl Fn(&mut Call) -> Result<Output> + Copy + Held,
+    run: impl Fn(&Call) -> Result<Output> + Copy + Held,
 ) {
     let signature = std::sync::Arc::new(Signature::parse(parameters));
     for count in signature.counts() {
         let signature = signature.clone();
         registry.function(name, name, &vec![ANY; count], move |invocation, arguments| {
             let values = signature.bind(arguments)?;
-            run(&mut Call {
+            run(&Call {
                 host: invocation.host,
                 engine: invocation.context.engine(),
                 signature: &signature,
