@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Time the programs of workloads.py in arrhai and in each installed peer, on the same inputs.
 
-Progress goes to standard error, and Markdown tables to standard output. The exit status is 1 if
-arrhai fails or any results disagree. Every device but `cpu` counts as a GPU: it gets the full-size
-data and the GPU peers.
+Progress goes to standard error, and a Markdown table for each device and group to standard output.
+The exit status is 1 if arrhai fails or any results disagree. Every device but `cpu` counts as a
+GPU: it gets the full-size data and the GPU peers.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from workloads import WORKLOADS
+from workloads import GROUPS, WORKLOADS
 
 HERE = Path(__file__).resolve().parent
 # The first of each list is the baseline.
@@ -156,11 +156,13 @@ def main() -> int:
     )
     parser.add_argument("--binary", help="the arrhai program (default: build it with cargo)")
     parser.add_argument("--peers", help="names with commas between, or none (default: all)")
+    parser.add_argument("--group", choices=GROUPS, help="run one group of programs (default: all)")
     parser.add_argument("programs", nargs="*", metavar="PROGRAM", help=", ".join(WORKLOADS))
     arguments = parser.parse_intermixed_args()
-    programs = arguments.programs or list(WORKLOADS)
-    if unknown := [name for name in programs if name not in WORKLOADS]:
-        parser.error(f"no program {unknown[0]}: choose from {', '.join(WORKLOADS)}")
+    known = GROUPS.get(arguments.group, WORKLOADS)
+    programs = arguments.programs or list(known)
+    if unknown := [name for name in programs if name not in known]:
+        parser.error(f"no program {unknown[0]}: choose from {', '.join(known)}")
 
     binary = arguments.binary or build()
     devices = list(dict.fromkeys(resolve(binary, name) for name in arguments.device or ["auto"]))
@@ -178,8 +180,10 @@ def main() -> int:
     peers = {name: time_peer(name, kind, programs) for name in wanted if name not in missing}
 
     for device, results in ours.items():
-        print(f"\n### arrhai on {device}, in milliseconds\n")
-        print(table(results, peers, PEERS[kind][0], programs))
+        for group, members in GROUPS.items():
+            if chosen := [name for name in programs if name in members]:
+                print(f"\n### The {group} programs on {device}, in milliseconds\n")
+                print(table(results, peers, PEERS[kind][0], chosen))
     print()
     if missing:
         print(f"Not installed: {', '.join(missing)}.")

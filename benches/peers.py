@@ -28,7 +28,7 @@ class Peer:
 
     def __init__(self, module: ModuleType, erf: Callable[[Any], Any]) -> None:
         self.erf = erf
-        for name in "sqrt log exp amax sum mean roll where argmin asarray".split():
+        for name in "sqrt log exp tanh clip amax sum mean roll where argmin asarray".split():
             setattr(self, name, getattr(module, name))
 
     def upload(self, a: Any) -> Any:
