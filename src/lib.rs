@@ -30,7 +30,7 @@
 //! | `array` | NumPy's operations: checks shapes and dtypes, and records nodes |
 //! | `runtime` | The graph, when work runs, and the plan cache |
 //! | `memory` | Buffers, the pool and the ledger |
-//! | `backend` | CUDA, OpenCL and the CPU, and the kernel cache |
+//! | `backend` | CUDA, OpenCL and the CPU, and the kernel caches |
 //! | `plan` | From a snapshot of the graph to kernels |
 //! | `kernel` | The loop-nest IR |
 //! | `op` | Dtypes, shapes, views and the table of operations |
@@ -67,7 +67,7 @@ pub use array::Array;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use backend::allocator::Allocator;
-pub use backend::{DeviceInfo, devices};
+pub use backend::{DeviceInfo, devices, set_kernel_cache};
 pub use display::tables::device_table;
 pub use embed::{
     Builder, ErrorKind, HostFunction, Interrupter, Package, Script, ScriptError, Session,

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{Backend, Program, cpu, cuda, exit, opencl};
+use super::threads::parallel;
+use super::{Backend, Origin, Program, cpu, cuda, exit, opencl};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Kernel;
 
@@ -79,8 +81,11 @@ pub fn devices() -> Vec<DeviceInfo> {
 pub struct Device {
     pub name: String,
     pub backend: Box<dyn Backend>,
-    programs: Mutex<LruCache<Kernel, Arc<dyn Program>, FxBuildHasher>>,
+    programs: Mutex<LruCache<Kernel, Arc<Compilation>, FxBuildHasher>>,
 }
+
+/// Locked while its kernel compiles, so that other threads wait and do not compile it too.
+type Compilation = Mutex<Option<Arc<dyn Program>>>;
 
 impl Device {
     /// Takes `auto`, `cpu`, `cuda[:N]` or `opencl[:N]`. Devices stay open until the process ends:
@@ -123,14 +128,36 @@ impl Device {
         Arc::new(Device { name, backend, programs })
     }
 
-    /// A kernel's program, and whether it had to be compiled.
-    pub fn program(&self, kernel: &Kernel) -> Result<(Arc<dyn Program>, bool)> {
-        if let Some(program) = self.programs.lock().get(kernel) {
-            return Ok((program.clone(), false));
+    /// A kernel's program, and its origin if it was not in memory.
+    pub fn program(&self, kernel: &Kernel) -> Result<(Arc<dyn Program>, Option<Origin>)> {
+        let compilation = self.compilation(kernel);
+        let known = &mut *compilation.lock();
+        if let Some(program) = known {
+            return Ok((program.clone(), None));
         }
-        let program: Arc<dyn Program> = self.backend.compile(kernel)?.into();
-        self.programs.lock().put(kernel.clone(), program.clone());
-        Ok((program, true))
+        let (program, origin) = self.backend.compile(kernel)?;
+        Ok((known.insert(program.into()).clone(), Some(origin)))
+    }
+
+    /// Calls `compile` on several threads, with each distinct kernel that is not in memory. It does
+    /// nothing if there is only one.
+    pub fn in_parallel<'a>(
+        &self,
+        kernels: impl Iterator<Item = &'a Kernel>,
+        compile: impl Fn(&Kernel) + Sync,
+    ) {
+        let is_missing = |kernel: &&Kernel| {
+            self.compilation(kernel).try_lock().is_none_or(|known| known.is_none())
+        };
+        let missing: FxHashSet<_> = kernels.filter(is_missing).collect();
+        if missing.len() > 1 {
+            let each = Vec::from_iter(missing).into_par_iter().with_max_len(1);
+            let _ = parallel(|| each.for_each(&compile));
+        }
+    }
+
+    fn compilation(&self, kernel: &Kernel) -> Arc<Compilation> {
+        self.programs.lock().get_or_insert_ref(kernel, Arc::default).clone()
     }
 }
 

@@ -22,6 +22,7 @@ use bytemuck::Pod;
 
 pub use cuda::{NAME as CUDA, attach as attach_cuda};
 pub use device::{Device, DeviceInfo, devices};
+pub use gpu::set_kernel_cache;
 pub use opencl::{NAME as OPENCL, attach as attach_opencl};
 
 use crate::error::{Result, fail};
@@ -41,15 +42,31 @@ pub trait Backend: Send + Sync {
     /// What `compile` would give its compiler, less any prelude.
     fn source(&self, kernel: &Kernel) -> String;
 
-    fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>>;
+    fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)>;
 
     /// The buffers are the result and the two operands.
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()>;
 
+    /// Starts the launches that the device has held back to give them together. Whoever launches
+    /// must call this, or wait, before the host's own code runs.
+    fn submit(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn wait(&self) -> Result<()>;
+
+    /// Lets go of what it keeps to repeat launches faster.
+    fn trim(&self) {}
 
     /// What a host's own code needs to work on this device's buffers. The CPU has none.
     fn interop(&self) -> Option<&dyn Interop>;
+}
+
+/// Where a program came from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Compiler,
+    Disk,
 }
 
 /// Names a kernel by its source, in 16 digits.
@@ -86,17 +103,25 @@ pub enum Ownership {
 }
 
 /// A block of device memory, which goes back to the driver when dropped.
-pub trait Memory: Send + Sync {
+pub trait Memory: Readable + Send + Sync {
     /// What a kernel is passed: an address, or the driver's handle.
     fn handle(&self) -> u64;
 
     fn upload(&self, bytes: &[u8]) -> Result<()>;
 
+    /// Starts to copy its first bytes, as the work so far leaves them, if that makes a read faster.
+    /// The copy can be read once.
+    fn prefetch(&self, _bytes: usize) -> Option<Box<dyn Readable>> {
+        None
+    }
+}
+
+pub trait Readable {
     /// Waits for the work before it. It writes nothing but bytes, and on success all of them.
     fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()>;
 }
 
-impl dyn Memory + '_ {
+impl dyn Readable + '_ {
     pub fn read_into<T: Pod>(&self, offset: usize, elements: &mut [T]) -> Result<()> {
         // SAFETY: the same bytes, and `download` leaves them initialised.
         self.download(offset, unsafe {
@@ -110,6 +135,7 @@ impl dyn Memory + '_ {
         if elements.try_reserve_exact(count).is_err() {
             fail!(Limit, "the host has no room for the {bytes} bytes of this array");
         }
+        ram::prefer_huge_pages(elements.spare_capacity_mut());
         // SAFETY: the vector has this much room, `download` fills it, and any bytes make a `T`.
         unsafe {
             self.download(

@@ -20,3 +20,19 @@ pub fn measure() -> Result<Ram> {
     }
     Ok(Ram { total: total as usize, spare: available.saturating_sub(total / 32) as usize })
 }
+
+/// For memory that is about to be filled. A large copy to fresh memory is bound by page faults.
+pub fn prefer_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+
+    let start = memory.as_mut_ptr().cast::<u8>();
+    let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+    let bytes = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if bytes > 0 {
+        // SAFETY: the pages lie within the slice, and the advice changes none of their bytes.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(start.add(skipped).cast(), bytes, libc::MADV_HUGEPAGE)
+        };
+    }
+}

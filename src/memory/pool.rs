@@ -171,6 +171,7 @@ impl Pool {
     /// Gives all that is cached back to the driver.
     pub fn trim(&self) {
         self.state.lock().shrink_to(0);
+        self.device().iter().for_each(|device| device.backend.trim());
     }
 
     pub fn reset_peak(&self) {
@@ -187,7 +188,8 @@ impl Pool {
 
     /// Lets go of the device. Buffers that are still out stay valid.
     pub fn retire(&self) {
-        self.state.lock().device = None;
+        let device = self.state.lock().device.take();
+        device.inspect(|device| device.backend.trim());
     }
 }
 

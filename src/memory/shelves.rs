@@ -1,10 +1,14 @@
 //! Released blocks, by size.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use crate::backend::Memory;
 
 const SMALLEST_BLOCK: usize = 256;
+
+const SPARE_SHELVES: usize = 16;
 
 /// Sixteen sizes to each doubling, so that arrays of nearly the same size share blocks.
 pub fn block_size(bytes: usize) -> usize {
@@ -13,7 +17,6 @@ pub fn block_size(bytes: usize) -> usize {
 
 #[derive(Default)]
 pub struct Shelves {
-    /// No shelf is empty.
     by_size: FxHashMap<usize, Shelf>,
     clock: u64,
     pub bytes: usize,
@@ -21,7 +24,9 @@ pub struct Shelves {
 
 #[derive(Default)]
 struct Shelf {
-    blocks: Vec<Box<dyn Memory>>,
+    /// By handle. Always taking the lowest makes a loop's buffers repeat within a few rounds,
+    /// so that its launches can be replayed as they are.
+    blocks: BTreeMap<u64, Box<dyn Memory>>,
     last_put: u64,
 }
 
@@ -29,19 +34,20 @@ impl Shelves {
     pub fn put(&mut self, size: usize, block: Box<dyn Memory>) {
         self.clock += 1;
         self.bytes += size;
+        // Empty shelves stay for the loop that emptied them, until the map would have to grow.
+        if self.by_size.len() == self.by_size.capacity() {
+            self.by_size.retain(|_, shelf| !shelf.blocks.is_empty());
+            self.by_size.reserve(self.by_size.len() + SPARE_SHELVES);
+        }
         let shelf = self.by_size.entry(size).or_default();
-        shelf.blocks.push(block);
+        shelf.blocks.insert(block.handle(), block);
         shelf.last_put = self.clock;
     }
 
     pub fn take(&mut self, size: usize) -> Option<Box<dyn Memory>> {
-        let shelf = self.by_size.get_mut(&size)?;
-        let block = shelf.blocks.pop();
-        if shelf.blocks.is_empty() {
-            self.by_size.remove(&size);
-        }
+        let (_, block) = self.by_size.get_mut(&size)?.blocks.pop_first()?;
         self.bytes -= size;
-        block
+        Some(block)
     }
 
     /// Gives blocks back to the driver, first those of the size that has been idle longest, and
@@ -49,7 +55,11 @@ impl Shelves {
     pub fn shrink_to(&mut self, bytes: usize) -> usize {
         let mut freed = 0;
         while self.bytes > bytes
-            && let Some((&size, _)) = self.by_size.iter().min_by_key(|shelf| shelf.1.last_put)
+            && let Some((&size, _)) = self
+                .by_size
+                .iter()
+                .filter(|shelf| !shelf.1.blocks.is_empty())
+                .min_by_key(|shelf| shelf.1.last_put)
         {
             self.take(size);
             freed += 1;

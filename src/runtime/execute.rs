@@ -1,5 +1,5 @@
-//! Runs a plan, one kernel at a time: compile, allocate, launch, then turn its nodes into buffers.
-//! A failure at any point leaves a valid graph.
+//! Runs a plan. Its kernels compile together; then each step in turn allocates, launches, and turns
+//! its nodes into buffers. A failure at any point leaves a valid graph.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,9 +11,10 @@ use super::inspect::{Description, describe};
 use super::journal::NEVER_STOP;
 use super::node::{Node, push_weak};
 use super::snapshot::Values;
-use super::{Runtime, count};
-use crate::backend::{Device, Memory, Program, stopwatch};
+use super::{Runtime, awaited, count};
+use crate::backend::{Device, Memory, Origin, Program, stopwatch};
 use crate::error::{Error, Result, fail};
+use crate::kernel::Kernel;
 use crate::memory::Buffer;
 use crate::plan::{Launch, MOST_RECOMPUTED, Output, Parameter, Plan, Step, Work};
 
@@ -56,6 +57,30 @@ impl Runtime {
         values: Values,
         stored: &mut Vec<Weak<Node>>,
     ) -> Result<()> {
+        let stop = self.journal.stop_flag();
+        let steps = prepared.plan.steps.iter().zip(&prepared.programs);
+        let kernels = steps.filter_map(|(step, program)| match &step.work {
+            Work::Kernel(launch) if program.get().is_none() => Some(&launch.kernel),
+            _ => None,
+        });
+        // A kernel that fails here fails again in its own step.
+        device.in_parallel(kernels, |kernel| {
+            if !stop.load(Relaxed) {
+                let _ = self.compile(device, kernel);
+            }
+        });
+        let outcome = self.run_steps(device, prepared, values, stored, stop);
+        outcome.and(device.backend.submit())
+    }
+
+    fn run_steps(
+        &self,
+        device: &Device,
+        prepared: &Prepared,
+        values: Values,
+        stored: &mut Vec<Weak<Node>>,
+        stop: &AtomicBool,
+    ) -> Result<()> {
         let Prepared { plan, programs, last_use } = prepared;
         for &slot in &plan.recomputed {
             if let Some(node) = values.node(slot) {
@@ -74,7 +99,6 @@ impl Runtime {
         let mut slots: Vec<Slot> = last_use.iter().enumerate().map(slot).collect();
         drop(values);
 
-        let stop = self.journal.stop_flag();
         for (at, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
             if stop.load(Relaxed) {
                 return Err(Error::Interrupted);
@@ -92,6 +116,7 @@ impl Runtime {
             for (output, buffer) in step.outputs.iter().zip(buffers) {
                 let slot = &mut slots[output.slot];
                 if let Some(node) = &slot.node {
+                    awaited::offer(node, &buffer);
                     node.store(buffer.clone());
                     self.settle(node);
                     push_weak(stored, node);
@@ -174,8 +199,14 @@ impl Runtime {
         if let Some(program) = known.get() {
             return Ok(program);
         }
-        let (program, compiled) = device.program(&launch.kernel)?;
-        count(&self.journal.compiles, compiled.into());
+        let program = self.compile(device, &launch.kernel)?;
         Ok(known.get_or_init(|| program))
+    }
+
+    fn compile(&self, device: &Device, kernel: &Kernel) -> Result<Arc<dyn Program>> {
+        let (program, origin) = device.program(kernel)?;
+        count(&self.journal.compiles, origin.is_some().into());
+        count(&self.journal.disk_cache_hits, (origin == Some(Origin::Disk)).into());
+        Ok(program)
     }
 }

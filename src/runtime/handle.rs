@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 
+use super::awaited::awaiting;
 use super::node::{Content, Fate, Input, Inputs, Node};
 use super::{Runtime, count};
-use crate::backend::Memory;
+use crate::backend::Readable;
 use crate::error::Result;
 use crate::op::{DType, Operation, View};
 
@@ -83,12 +84,13 @@ impl Handle {
     /// order. Contiguous ones need no kernel, and an empty value gives the default.
     pub fn read<T: Default>(
         &self,
-        copy: impl FnOnce(&dyn Memory, usize) -> Result<T>,
+        copy: impl FnOnce(&dyn Readable, usize) -> Result<T>,
     ) -> Result<T> {
-        let Some((buffer, layout)) = self.locate_where(|_, layout| layout.is_row_major())? else {
-            return Ok(T::default());
-        };
-        let copied = copy(buffer.memory(), layout.offset * self.node.dtype.size())?;
+        let locate = || self.locate_where(|_, layout| layout.is_row_major());
+        let (location, prefetched) = awaiting(&self.node, locate);
+        let Some((buffer, layout)) = location? else { return Ok(T::default()) };
+        let from = prefetched.as_deref().unwrap_or(buffer.memory());
+        let copied = copy(from, layout.offset * self.node.dtype.size())?;
         count(&self.runtime.journal.bytes_downloaded, self.node.bytes());
         Ok(copied)
     }

@@ -18,7 +18,9 @@ pub struct Journal {
     /// Whether a runtime has so much pending that the next call may be the place to flush it.
     pub has_backlog: AtomicBool,
     pub launches: AtomicUsize,
+    /// Kernels that were not in memory, and those of them that were on disk.
     pub compiles: AtomicUsize,
+    pub disk_cache_hits: AtomicUsize,
     pub bytes_uploaded: AtomicUsize,
     pub bytes_downloaded: AtomicUsize,
     /// While there is one, launches are timed.

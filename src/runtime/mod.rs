@@ -1,5 +1,6 @@
 //! Records operations as a graph, and decides when they run. The planner decides how.
 
+mod awaited;
 mod ending;
 mod execute;
 mod flush;

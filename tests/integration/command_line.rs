@@ -2,11 +2,12 @@
 
 #![cfg(feature = "cli")]
 
-use std::fs;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, thread};
 
-use crate::devices::ENVIRONMENT;
+use crate::devices::{CACHE, ENVIRONMENT};
 use crate::harness::{DEVICES, run, session};
 
 /// The exit status, standard output and standard error.
@@ -127,6 +128,59 @@ fn every_back_end_is_listed_and_each_device_can_be_chosen() {
     assert!(["cpu", "cuda", "opencl"].iter().all(|name| table.contains(name)), "{table}");
     for device in &*DEVICES {
         assert_eq!(arrhai(&["--device", device, "-e", "device()"]).1.trim(), device);
+    }
+}
+
+/// Runs a sum with a cache in this folder, and gives its compiles and its hits.
+fn cached_run(device: &str, folder: &Path) -> String {
+    let code = "assert(sum(arange(99) ** 2) == 318549); let k = kernel_stats(); [k.compiles, k.disk_cache_hits]";
+    let (status, counts, error) =
+        outcome(program().env(CACHE, folder).args(["--device", device, "-e", code]), "");
+    assert_eq!((status, error.as_str()), (0, ""), "on {device}");
+    counts.trim().into()
+}
+
+fn cached_files(folder: &Path) -> Vec<PathBuf> {
+    let within = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    within(folder).flat_map(|shard| within(&shard)).collect()
+}
+
+#[test]
+fn processes_share_kernels_on_disk_and_replace_damaged_ones() {
+    for device in DEVICES.iter().filter(|&device| device != "cpu") {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("not/yet");
+        thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| cached_run(device, &folder))));
+        let files = cached_files(&folder);
+        let (cold, warm) = (format!("[{}, 0]", files.len()), format!("[0, {}]", files.len()));
+        assert_eq!(cached_run(device, &folder), warm);
+
+        let damages: [fn(&mut Vec<u8>); 2] = [|bytes| bytes[200] ^= 1, |bytes| bytes.truncate(9)];
+        for damage in damages {
+            for file in &files {
+                let mut bytes = fs::read(file).unwrap();
+                damage(&mut bytes);
+                fs::write(file, bytes).unwrap();
+            }
+            assert_eq!([(); 2].map(|()| cached_run(device, &folder)), [cold.clone(), warm.clone()]);
+        }
+        // No one can make a folder inside a file.
+        assert_eq!(cached_run(device, &files[0].join("cache")), cold);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_cache_is_in_the_users_folder_unless_it_is_off() {
+    for device in DEVICES.iter().filter(|&device| device != "cpu") {
+        let home = tempfile::tempdir().unwrap();
+        let mut command = program();
+        command.env("XDG_CACHE_HOME", home.path()).current_dir(home.path());
+        command.args(["--device", device, "-e", "sum(ones(3))"]);
+        assert_eq!(outcome(&mut command, ""), success("3.0\n"));
+        assert!(!home.path().join("arrhai").exists() && !home.path().join("off").exists());
+        assert_eq!(outcome(command.env_remove(CACHE), ""), success("3.0\n"));
+        assert!(!cached_files(&home.path().join("arrhai")).is_empty());
     }
 }
 

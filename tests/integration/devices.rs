@@ -10,13 +10,17 @@ const REQUIRED: &str = "ARRHAI_TEST_REQUIRE";
 /// Back ends or devices, separated by commas, to leave out.
 const SKIPPED: &str = "ARRHAI_TEST_SKIP";
 
+/// Tests neither depend on the user's cache of kernels nor fill it.
+pub const CACHE: &str = "ARRHAI_KERNEL_CACHE";
+
 /// The environment before any driver was loaded. Some OpenCL loaders cut `OCL_ICD_FILENAMES` short
 /// as they read it, after which a child process would find fewer devices.
 pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
-    LazyLock::new(|| std::env::vars_os().collect());
+    LazyLock::new(|| std::env::vars_os().chain([(CACHE.into(), "off".into())]).collect());
 
 pub static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
     LazyLock::force(&ENVIRONMENT);
+    arrhai::set_kernel_cache(None);
     let [required, skipped] =
         [REQUIRED, SKIPPED].map(|name| std::env::var(name).unwrap_or_default());
     let names =

@@ -14,6 +14,7 @@ mod memory;
 mod numpy;
 mod package;
 mod random_programs;
+mod replay;
 mod sandbox;
 mod threads;
 mod timing;

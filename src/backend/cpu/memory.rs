@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use super::GANG;
-use crate::backend::Memory;
+use crate::backend::{Memory, Readable};
 use crate::error::Result;
 
 /// Room on both sides of a buffer, so that a gang can load across either end.
@@ -48,7 +48,9 @@ impl Memory for Allocation {
         };
         Ok(())
     }
+}
 
+impl Readable for Allocation {
     fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         let from = self.range(offset, bytes.len());
         // SAFETY: as for `upload`.

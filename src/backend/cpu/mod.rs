@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use super::device::Found;
 use super::threads::parallel;
-use super::{Backend, Interop, Memory, Program, ram, stopwatch};
+use super::{Backend, Interop, Memory, Origin, Program, ram, stopwatch};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Matmul};
 use crate::plan::Target;
@@ -89,8 +89,8 @@ impl Backend for Cpu {
         compile::translate(&self.isa, kernel).to_string()
     }
 
-    fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
-        Ok(Box::new(compile::compile(&self.isa, kernel)?))
+    fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)> {
+        Ok((Box::new(compile::compile(&self.isa, kernel)?), Origin::Compiler))
     }
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {

@@ -38,8 +38,7 @@ impl Drop for Blas {
 
 impl Blas {
     pub fn load(stream: Stream) -> Option<Blas> {
-        // SAFETY: this loads NVIDIA's library, whose initialisers need nothing of us.
-        if !unsafe { sys::is_culib_present() } {
+        if !super::load_library("cublas") {
             return None;
         }
         let handle = stream.run(|_| result::create_handle().map_err(Error::from)).ok()?;

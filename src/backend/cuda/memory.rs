@@ -1,130 +1,172 @@
-//! CUDA's buffers, ours and the host's.
+//! CUDA's buffers, ours and the host's, and its pinned memory.
 
 use std::mem::MaybeUninit;
+use std::slice;
 use std::sync::{Arc, OnceLock};
 
-use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute::*};
-use cudarc::driver::{DriverError, result};
-use parking_lot::Mutex;
+use cudarc::driver::result;
+use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUpointer_attribute::*};
 
 use super::Stream;
-use super::staging::{LEAST_BYTES, Staging};
-use crate::backend::{Memory, Ownership};
+use super::compile::Nvrtc;
+use super::event::Event;
+use super::mailbox;
+use super::module::Module;
+use super::queue::Queue;
+use crate::backend::Ownership;
+use crate::backend::gpu::{Mailbox, Pinned, Port, Span};
 use crate::error::{Result, fail};
 
 /// The widest access that a kernel may make.
 const ALIGNMENT: u64 = 16;
 
-pub struct Allocation {
-    address: CUdeviceptr,
-    ownership: Ownership,
-    link: Arc<Link>,
-}
-
-/// What a device's buffers share.
-pub struct Link {
+/// Checks that a host's buffer can serve for this many bytes.
+pub fn check_import(
     stream: Stream,
-    /// Made on first use. If pinned memory cannot be had, the driver does the copying.
-    staging: OnceLock<Option<Mutex<Staging>>>,
+    address: CUdeviceptr,
+    bytes: usize,
+    ownership: Ownership,
+) -> Result<()> {
+    let attribute = |which| {
+        let mut value = 0_u64;
+        let into = (&raw mut value).cast();
+        // SAFETY: the driver looks the address up, and none of these attributes is wider.
+        let read = |_| unsafe { sys::cuPointerGetAttribute(into, which, address) }.result();
+        stream.run(read).map(|()| value)
+    };
+    let Ok(start) = attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) else {
+        fail!(Argument, "{address:#x} is not in memory that CUDA has allocated");
+    };
+    // Memory from a stream's pool has a device, but no context.
+    let context = attribute(CU_POINTER_ATTRIBUTE_CONTEXT).unwrap_or(0);
+    if attribute(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)? != stream.device()? as u64
+        || ![0, stream.context as u64].contains(&context)
+    {
+        fail!(Argument, "the buffer belongs to another context");
+    }
+    let size = start + attribute(CU_POINTER_ATTRIBUTE_RANGE_SIZE)? - address;
+    if size < bytes as u64 {
+        fail!(Shape, "the array needs {bytes} bytes, but the buffer has {size}");
+    }
+    if !address.is_multiple_of(ALIGNMENT) {
+        fail!(Argument, "the address must be a multiple of {ALIGNMENT}");
+    }
+    if address != start && ownership == Ownership::Owned {
+        fail!(Argument, "part of an allocation can only be borrowed");
+    }
+    Ok(())
 }
 
-impl Link {
-    pub fn new(stream: Stream) -> Arc<Link> {
-        Arc::new(Link { stream, staging: OnceLock::new() })
-    }
-
-    fn staging(&self, bytes: usize) -> Option<&Mutex<Staging>> {
-        let make = || Staging::new(self.stream).ok().map(Mutex::new);
-        (bytes >= LEAST_BYTES).then(|| self.staging.get_or_init(make))?.as_ref()
-    }
+pub struct Copies {
+    pub queue: Arc<Queue>,
+    pub compiler: Arc<Nvrtc>,
+    pub courier: OnceLock<Result<Arc<Module>>>,
 }
 
-impl Allocation {
-    pub fn new(link: &Arc<Link>, bytes: usize) -> Result<Allocation, DriverError> {
-        // SAFETY: the memory is written before it is read.
-        let address = link.stream.run(|_| unsafe { result::malloc_sync(bytes) })?;
-        Ok(Allocation { address, ownership: Ownership::Owned, link: link.clone() })
-    }
-
-    /// # Safety
-    /// The memory must stay allocated while this lives.
-    pub unsafe fn import(
-        link: &Arc<Link>,
-        address: CUdeviceptr,
-        bytes: usize,
-        ownership: Ownership,
-    ) -> Result<Allocation> {
-        let stream = link.stream;
-        let attribute = |which| {
-            let mut value = 0_u64;
-            let into = (&raw mut value).cast();
-            // SAFETY: the driver looks the address up, and none of these attributes is wider.
-            let read = |_| unsafe { sys::cuPointerGetAttribute(into, which, address) }.result();
-            stream.run(read).map(|()| value)
-        };
-        let Ok(start) = attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) else {
-            fail!(Argument, "{address:#x} is not in memory that CUDA has allocated");
-        };
-        // Memory from a stream's pool has a device, but no context.
-        let context = attribute(CU_POINTER_ATTRIBUTE_CONTEXT).unwrap_or(0);
-        if attribute(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)? != stream.device()? as u64
-            || ![0, stream.context as u64].contains(&context)
-        {
-            fail!(Argument, "the buffer belongs to another context");
-        }
-        let size = start + attribute(CU_POINTER_ATTRIBUTE_RANGE_SIZE)? - address;
-        if size < bytes as u64 {
-            fail!(Shape, "the array needs {bytes} bytes, but the buffer has {size}");
-        }
-        if !address.is_multiple_of(ALIGNMENT) {
-            fail!(Argument, "the address must be a multiple of {ALIGNMENT}");
-        }
-        if address != start && ownership == Ownership::Owned {
-            fail!(Argument, "part of an allocation can only be borrowed");
-        }
-        Ok(Allocation { address, ownership, link: link.clone() })
-    }
-}
-
-impl Memory for Allocation {
-    fn handle(&self) -> u64 {
-        self.address
-    }
-
-    fn upload(&self, bytes: &[u8]) -> Result<()> {
-        if let Some(staging) = self.link.staging(bytes.len()) {
-            return staging.lock().upload(self.address, bytes);
-        }
+impl Port for Copies {
+    fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the driver checks the range. It has staged pageable memory when the call returns,
         // but reads pinned memory later, so that is waited for.
-        Ok(self.link.stream.run(|stream| unsafe {
-            result::memcpy_htod_async(self.address, bytes, stream)?;
+        self.queue.run(|stream| unsafe {
+            result::memcpy_htod_async(address, bytes, stream)?;
             match sys::cuMemHostGetFlags(&mut 0, bytes.as_ptr().cast_mut().cast()).result() {
                 Ok(()) => result::stream::synchronize(stream),
                 Err(_) => Ok(()),
             }
-        })?)
+        })
     }
 
-    fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
-        let from = self.address + offset as u64;
-        if let Some(staging) = self.link.staging(bytes.len()) {
-            return staging.lock().download(from, bytes);
-        }
+    fn download(&self, address: u64, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         // SAFETY: the driver checks the range, and `bytes` stays borrowed until the copy ends.
-        Ok(self.link.stream.run(|stream| unsafe {
-            result::memcpy_dtoh_async(bytes, from, stream)?;
+        self.queue.run(|stream| unsafe {
+            result::memcpy_dtoh_async(bytes, address + offset as u64, stream)?;
             result::stream::synchronize(stream)
-        })?)
+        })
+    }
+
+    fn pinned(&self, bytes: usize) -> Result<Box<dyn Pinned>> {
+        let idle = Event::new(self.queue.stream, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        Ok(Box::new(Stage { pages: Pages::new(&self.queue, bytes)?, idle }))
+    }
+
+    fn mailbox(&self) -> Result<Box<dyn Mailbox>> {
+        let courier = self.courier.get_or_init(|| mailbox::courier(&self.compiler));
+        mailbox::new(&self.queue, courier.clone()?)
+    }
+
+    fn release(&self, address: u64, ownership: Ownership) {
+        // These fail only if the context is lost, and the memory with it.
+        if self.queue.wait().is_ok() && ownership == Ownership::Owned {
+            // SAFETY: no work uses the memory, and it is freed once.
+            let _ = self.queue.stream.run(|_| unsafe { result::free_sync(address) });
+        }
     }
 }
 
-impl Drop for Allocation {
+/// Pinned host memory, which kernels can address too.
+pub struct Pages {
+    pub start: *mut u8,
+    bytes: usize,
+    pub queue: Arc<Queue>,
+}
+
+// SAFETY: this owns the memory, and the driver's calls work from any thread.
+unsafe impl Send for Pages {}
+
+impl Pages {
+    pub fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Pages> {
+        // SAFETY: the memory is written before it is read.
+        let allocate = |_| unsafe { result::malloc_host(bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP) };
+        Ok(Pages { start: queue.stream.run(allocate)?.cast(), bytes, queue: queue.clone() })
+    }
+}
+
+impl Drop for Pages {
     fn drop(&mut self) {
-        // These fail only if the context is lost, and the memory with it.
-        if self.link.stream.wait().is_ok() && self.ownership == Ownership::Owned {
+        if self.queue.wait().is_ok() {
             // SAFETY: no work uses the memory, and it is freed once.
-            let _ = self.link.stream.run(|_| unsafe { result::free_sync(self.address) });
+            let _ = self.queue.stream.run(|_| unsafe { result::free_host(self.start.cast()) });
         }
+    }
+}
+
+struct Stage {
+    pages: Pages,
+    /// The end of the device's last copy to or from them.
+    idle: Event,
+}
+
+impl Stage {
+    fn start(
+        &self,
+        span: Span,
+        copy: impl FnOnce(CUdeviceptr, *mut u8, sys::CUstream) -> sys::CUresult,
+    ) -> Result<()> {
+        assert!(span.bytes <= self.pages.bytes, "a piece fits its buffer");
+        let address = span.handle + span.offset as u64;
+        self.pages.queue.run(|stream| copy(address, self.pages.start, stream).result())?;
+        self.idle.record()
+    }
+}
+
+impl Pinned for Stage {
+    fn bytes(&mut self) -> Result<&mut [MaybeUninit<u8>]> {
+        self.idle.wait()?;
+        // SAFETY: the memory is ours, and the device has finished with it.
+        Ok(unsafe { slice::from_raw_parts_mut(self.pages.start.cast(), self.pages.bytes) })
+    }
+
+    fn start_upload(&mut self, to: Span) -> Result<()> {
+        // SAFETY: the driver checks the device's range, and `start` ours.
+        self.start(to, |device, host, stream| unsafe {
+            sys::cuMemcpyHtoDAsync_v2(device, host.cast(), to.bytes, stream)
+        })
+    }
+
+    fn start_download(&mut self, from: Span) -> Result<()> {
+        // SAFETY: as above.
+        self.start(from, |device, host, stream| unsafe {
+            sys::cuMemcpyDtoHAsync_v2(host.cast(), device, from.bytes, stream)
+        })
     }
 }

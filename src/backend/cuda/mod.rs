@@ -4,23 +4,27 @@
 mod blas;
 mod compile;
 mod event;
+mod graph;
+mod list;
+mod mailbox;
 mod memory;
-mod staging;
+mod module;
+mod queue;
 mod stream;
 
-use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use cudarc::driver::{CudaContext, DriverError, result};
-use smallvec::SmallVec;
 
 use super::device::Found;
-use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Interop, Memory, Ownership, stopwatch};
+use super::gpu::{Compiler, Driver, Function, Gpu, Limits, Link};
+use super::{Backend, Interop, Memory, Origin, Ownership, stopwatch};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Matmul;
-use memory::{Allocation, Link};
+use compile::Nvrtc;
+use memory::Copies;
+use queue::Queue;
 use stream::Stream;
 
 pub const NAME: &str = "cuda";
@@ -34,17 +38,32 @@ impl From<DriverError> for Error {
     }
 }
 
+/// Loads one of NVIDIA's libraries for good, and says whether there is one. cudarc's own check
+/// unloads it again, and they are large.
+fn load_library(name: &str) -> bool {
+    // SAFETY: their initialisers need nothing of us.
+    let load = |file: &String| unsafe { libloading::Library::new(file) }.ok();
+    cudarc::get_lib_name_candidates(name).iter().find_map(load).map(std::mem::forget).is_some()
+}
+
 pub fn find() -> Result<Vec<Found>> {
-    // SAFETY: these load NVIDIA's libraries, whose initialisers need nothing of us.
-    unsafe {
-        if !sys::is_culib_present() {
+    static COUNT: LazyLock<Result<i32>> = LazyLock::new(|| {
+        if !["cuda", "nvcuda"].into_iter().any(load_library) {
             fail!(Device, "NVIDIA's driver (libcuda) is not installed");
         }
-        if !cudarc::nvrtc::sys::is_culib_present() {
-            fail!(Device, "NVRTC (libnvrtc) is not installed: it comes with the CUDA toolkit");
-        }
-    }
-    let count = CudaContext::device_count()?;
+        // The compiler loads while the driver starts.
+        std::thread::scope(|scope| {
+            let compiler =
+                std::thread::Builder::new().spawn_scoped(scope, || load_library("nvrtc"));
+            let count = CudaContext::device_count();
+            if !compiler.is_ok_and(|thread| thread.join().unwrap_or(false)) {
+                fail!(Device, "NVRTC (libnvrtc) is not installed: it comes with the CUDA toolkit");
+            }
+            Ok(count?)
+        })
+    });
+
+    let count = COUNT.clone()?;
     if count == 0 {
         fail!(Device, "the driver sees no GPU");
     }
@@ -87,16 +106,24 @@ fn backend(stream: Stream) -> Result<Box<dyn Backend>> {
         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
     );
-    Ok(Gpu::backend(
-        Cuda { stream, link: Link::new(stream), capability, blas: OnceLock::new() },
-        limits,
-    ))
+    let mut version = 0;
+    // SAFETY: this only writes `version`.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
+    // Programmatic dependent launch came with Hopper, and to graphs with CUDA 12.3.
+    let overlaps = capability >= (9, 0) && version >= 12_030;
+    let queue = Arc::new(Queue::new(stream, overlaps));
+    let compiler = Arc::new(Nvrtc::new(queue.clone(), capability, overlaps)?);
+    let copies =
+        Copies { queue: queue.clone(), compiler: compiler.clone(), courier: OnceLock::new() };
+    let link = Link::new(copies);
+    Ok(Gpu::backend(Cuda { stream, queue, compiler, link, blas: OnceLock::new() }, limits))
 }
 
 struct Cuda {
     stream: Stream,
+    queue: Arc<Queue>,
+    compiler: Arc<Nvrtc>,
     link: Arc<Link>,
-    capability: (i32, i32),
     blas: OnceLock<Option<blas::Blas>>,
 }
 
@@ -119,31 +146,29 @@ impl Interop for Cuda {
         bytes: usize,
         ownership: Ownership,
     ) -> Result<Box<dyn Memory>> {
+        memory::check_import(self.stream, handle, bytes, ownership)?;
         // SAFETY: the caller promises the same.
-        Ok(Box::new(unsafe { Allocation::import(&self.link, handle, bytes, ownership) }?))
+        Ok(unsafe { self.link.buffer(handle, ownership) })
     }
 }
 
 impl Driver for Cuda {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
-        match Allocation::new(&self.link, bytes) {
-            Ok(allocation) => Ok(Some(Box::new(allocation))),
-            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    fn build(&self, source: &str) -> Result<Box<dyn Function>> {
-        let image = compile::cubin(source, self.capability)?;
-        // SAFETY: the image is one that NVRTC made.
-        self.stream.run(|_| unsafe {
-            let module = result::module::load_data(image.as_ptr().cast())?;
-            let function = result::module::get_function(module, ENTRY.into())?;
-            Ok(Box::new(Module { module, function, stream: self.stream }) as _)
+        // SAFETY: the memory is ours, and written before it is read.
+        self.queue.run(|_| unsafe {
+            match result::malloc_sync(bytes) {
+                Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
+                address => Ok(Some(self.link.buffer(address?, Ownership::Owned))),
+            }
         })
     }
 
+    fn build(&self, source: &str) -> Result<(Box<dyn Function>, Origin)> {
+        self.compiler.build(source).map(|(module, origin)| (Box::new(module) as _, origin))
+    }
+
     fn library_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<bool> {
+        self.queue.submit()?;
         let Some(blas) = self.blas.get_or_init(|| blas::Blas::load(self.stream)) else {
             return Ok(false);
         };
@@ -155,46 +180,15 @@ impl Driver for Cuda {
         Ok(is_done)
     }
 
+    fn submit(&self) -> Result<()> {
+        self.queue.submit()
+    }
+
     fn wait(&self) -> Result<()> {
-        self.stream.wait()
+        self.queue.wait()
     }
-}
 
-struct Module {
-    module: sys::CUmodule,
-    function: sys::CUfunction,
-    stream: Stream,
-}
-
-// SAFETY: the driver's handles can be used from any thread on which their context is current.
-unsafe impl Send for Module {}
-// SAFETY: as above; launches do not change a function.
-unsafe impl Sync for Module {}
-
-impl Function for Module {
-    fn launch(&self, groups: usize, group_size: usize, arguments: &[Argument]) -> Result<()> {
-        let Ok(groups) = i32::try_from(groups) else {
-            fail!(Device, "a kernel of {groups} blocks is too large for CUDA");
-        };
-        let mut pointers: SmallVec<[*mut c_void; 32]> =
-            arguments.iter().map(|argument| (&raw const argument.bits).cast_mut().cast()).collect();
-        let (grid, block) = ((groups as u32, 1, 1), (group_size as u32, 1, 1));
-
-        let mut launch = || {
-            // SAFETY: the arguments are those that the kernel declares; the driver only reads them.
-            Ok(self.stream.run(|stream| unsafe {
-                result::launch_kernel(self.function, grid, block, 0, stream, &mut pointers)
-            })?)
-        };
-        if stopwatch::is_running() { event::time(self.stream, launch) } else { launch() }
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        if self.stream.wait().is_ok() {
-            // SAFETY: no launch of it is under way, and it is unloaded once.
-            let _ = self.stream.run(|_| unsafe { result::module::unload(self.module) });
-        }
+    fn trim(&self) {
+        self.queue.forget_graphs();
     }
 }

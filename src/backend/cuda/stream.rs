@@ -78,9 +78,4 @@ impl Stream {
         self.run(|_| unsafe { sys::cuCtxGetDevice(&mut device) }.result())?;
         Ok(device)
     }
-
-    pub fn wait(self) -> Result<()> {
-        // SAFETY: the stream is live.
-        Ok(self.run(|stream| unsafe { result::stream::synchronize(stream) })?)
-    }
 }

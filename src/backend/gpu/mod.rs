@@ -1,15 +1,24 @@
-//! All that CUDA and OpenCL share: the C generator, the launch geometry, and the hand-written
-//! kernels. Each of the two adds only a [`Driver`].
+//! All that CUDA and OpenCL share: the C generator, the launch geometry, the hand-written
+//! kernels, the cache on disk, and copies. Each of the two adds only a [`Driver`].
 
+mod backlog;
+mod cache;
 mod matmul;
+mod memory;
 mod source;
+mod staging;
 
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Backend, Interop, Memory, Program, exit, fingerprint};
+pub use backlog::Backlog;
+pub use cache::{Compiler, Keep, set_kernel_cache};
+pub use memory::{Link, MAILBOX_BYTES, Mailbox, Port, Span};
+pub use staging::Pinned;
+
+use super::{Backend, Interop, Memory, Origin, Program, exit, fingerprint};
 use crate::error::{Error, Result, fail};
 use crate::kernel::{Kernel, Matmul, Type};
 use crate::op::DType;
@@ -26,15 +35,19 @@ const PREFERRED_GROUP: usize = 256;
 pub trait Driver: Interop + Send + Sync {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>>;
 
-    /// Compiles source that is written against the preludes of `kernels/`.
-    fn build(&self, source: &str) -> Result<Box<dyn Function>>;
+    /// As [`Compiler::build`].
+    fn build(&self, source: &str) -> Result<(Box<dyn Function>, Origin)>;
 
     /// Multiplies with the maker's library, and says whether there is one that could.
     fn library_matmul(&self, _product: &Matmul, _buffers: &[&dyn Memory]) -> Result<bool> {
         Ok(false)
     }
 
+    fn submit(&self) -> Result<()>;
+
     fn wait(&self) -> Result<()>;
+
+    fn trim(&self) {}
 }
 
 pub trait Function: Send + Sync {
@@ -76,6 +89,10 @@ impl Gpu {
     }
 
     fn build(&self, source: &str, uses_f64: bool) -> Result<Box<dyn Function>> {
+        Ok(self.obtain(source, uses_f64)?.0)
+    }
+
+    fn obtain(&self, source: &str, uses_f64: bool) -> Result<(Box<dyn Function>, Origin)> {
         if uses_f64 && !self.limits.has_f64 {
             fail!(Device, "this device has no f64: make the arrays f32");
         }
@@ -112,12 +129,12 @@ impl Backend for Gpu {
         source::render(kernel, self.limits.group_size)
     }
 
-    fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
+    fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)> {
         let group_size = self.limits.group_size;
         let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
-        let function = self.build(&self.source(kernel), uses_f64)?;
+        let (function, origin) = self.obtain(&self.source(kernel), uses_f64)?;
         let sizes = kernel.argument_sizes().collect();
-        Ok(Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }))
+        Ok((Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }), origin))
     }
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
@@ -125,8 +142,16 @@ impl Backend for Gpu {
         self.multiply(product, buffers)
     }
 
+    fn submit(&self) -> Result<()> {
+        self.driver.submit()
+    }
+
     fn wait(&self) -> Result<()> {
         self.driver.wait()
+    }
+
+    fn trim(&self) {
+        self.driver.trim();
     }
 
     fn interop(&self) -> Option<&dyn Interop> {

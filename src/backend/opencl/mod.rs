@@ -1,39 +1,30 @@
 //! Any OpenCL 1.2 device. The loader is opened at run time.
 
 mod memory;
+mod program;
 mod queue;
 
 use std::mem::ManuallyDrop;
-use std::ptr;
 use std::sync::Arc;
 
 use opencl3::command_queue::{
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue, retain_command_queue,
 };
 use opencl3::context::{Context, context::retain_context};
-use opencl3::device::{
-    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
-};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{self as codes, ClError};
-
-use opencl3::kernel::{Kernel, set_kernel_arg};
-
-use opencl3::program::Program;
 use opencl3::types::{cl_command_queue, cl_context};
-use parking_lot::Mutex;
 
 use super::device::Found;
-use super::gpu::{Argument, Driver, ENTRY, Function, Gpu, Limits};
-use super::{Backend, Interop, Memory, Ownership, exit, stopwatch};
+use super::gpu::{Compiler, Driver, Function, Gpu, Limits, Link};
+use super::{Backend, Interop, Memory, Origin, Ownership, exit};
 use crate::error::{Error, Result, fail};
-
-use memory::Allocation;
+use memory::Copies;
+use program::Builder;
 use queue::Queue;
 pub use queue::drain;
 
 pub const NAME: &str = "opencl";
-
-const PRELUDE: &str = include_str!("../../../kernels/opencl.h");
 
 /// OpenCL does not say how many threads a compute unit runs; a GPU's runs about this many.
 const THREADS_PER_UNIT: usize = 2048;
@@ -112,18 +103,16 @@ fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<
         argument_bytes: device.max_parameter_size()?,
         has_f64: device.extensions()?.contains("cl_khr_fp64"),
     };
-    let mut options = String::from("-cl-std=CL1.2 -w");
-    if device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
-        options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    }
     let queue = Queue::new(context, queue);
     let largest = device.max_mem_alloc_size()? as usize;
-    Ok(Gpu::backend(OpenCl { queue, options, largest }, limits))
+    let (builder, link) = (Builder::new(device, queue.clone())?, Link::new(Copies(queue.clone())));
+    Ok(Gpu::backend(OpenCl { queue, builder, link, largest }, limits))
 }
 
 struct OpenCl {
     queue: Arc<Queue>,
-    options: String,
+    builder: Builder,
+    link: Arc<Link>,
     /// The bytes in the largest buffer.
     largest: usize,
 }
@@ -148,7 +137,10 @@ impl Interop for OpenCl {
         ownership: Ownership,
     ) -> Result<Box<dyn Memory>> {
         // SAFETY: the caller promises the same.
-        Ok(Box::new(unsafe { Allocation::import(&self.queue, handle as _, bytes, ownership) }?))
+        unsafe {
+            memory::check_import(&self.queue, handle, bytes, ownership)?;
+            Ok(self.link.buffer(handle, ownership))
+        }
     }
 }
 
@@ -157,8 +149,9 @@ impl Driver for OpenCl {
         if bytes > self.largest {
             return Ok(None);
         }
-        match Allocation::new(&self.queue, bytes) {
-            Ok(allocation) => Ok(Some(Box::new(allocation))),
+        match memory::allocate(&self.queue, bytes) {
+            // SAFETY: the buffer is ours.
+            Ok(handle) => Ok(Some(unsafe { self.link.buffer(handle, Ownership::Owned) })),
             Err(ClError(
                 codes::CL_MEM_OBJECT_ALLOCATION_FAILURE
                 | codes::CL_OUT_OF_RESOURCES
@@ -168,45 +161,17 @@ impl Driver for OpenCl {
         }
     }
 
-    fn build(&self, source: &str) -> Result<Box<dyn Function>> {
-        let source = [PRELUDE, source].concat();
-        let program =
-            Program::create_and_build_from_source(&self.queue.context, &source, &self.options)
-                .map_err(|log| {
-                    Error::Device(format!("OpenCL could not compile a kernel: {log}"))
-                })?;
-        let kernel = Kernel::create(&program, &ENTRY.to_string_lossy())?;
-        Ok(Box::new(Compiled { kernel: Mutex::new(kernel), queue: self.queue.clone() }))
+    fn build(&self, source: &str) -> Result<(Box<dyn Function>, Origin)> {
+        self.builder.build(source).map(|(kernel, origin)| (Box::new(kernel) as _, origin))
+    }
+
+    fn submit(&self) -> Result<()> {
+        let _inside = exit::enter();
+        Ok(self.queue.queue.flush()?)
     }
 
     fn wait(&self) -> Result<()> {
         let _inside = exit::enter();
         Ok(self.queue.queue.finish()?)
-    }
-}
-
-struct Compiled {
-    /// Arguments are set on the kernel object, so one thread launches it at a time.
-    kernel: Mutex<Kernel>,
-    queue: Arc<Queue>,
-}
-
-impl Function for Compiled {
-    fn launch(&self, groups: usize, group_size: usize, arguments: &[Argument]) -> Result<()> {
-        let _inside = exit::enter();
-        let (kernel, threads) = (self.kernel.lock(), groups * group_size);
-        for (at, Argument { bits, size }) in (0..).zip(arguments) {
-            // SAFETY: the arguments are those that the kernel declares.
-            unsafe { set_kernel_arg(kernel.get(), at, *size, ptr::from_ref(bits).cast()) }
-                .map_err(ClError)?;
-        }
-        // SAFETY: the arguments are set, and the range has one axis.
-        let launch = |queue: &CommandQueue| unsafe {
-            queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &threads, &group_size, &[])
-        };
-        if stopwatch::is_running() {
-            return self.queue.time(launch);
-        }
-        self.queue.launched(launch(&self.queue.queue)?)
     }
 }

@@ -54,11 +54,11 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     ("kernel_stats()", |call| {
         let journal = &call.host.workspace.journal;
+        let hits = journal.disk_cache_hits.load(Relaxed);
         counters([
             ("launches", journal.launches.load(Relaxed)),
-            ("compiles", journal.compiles.load(Relaxed)),
-            // Kernels are cached only in memory.
-            ("disk_cache_hits", 0),
+            ("compiles", journal.compiles.load(Relaxed).saturating_sub(hits)),
+            ("disk_cache_hits", hits),
             ("bytes_uploaded", journal.bytes_uploaded.load(Relaxed)),
             ("bytes_downloaded", journal.bytes_downloaded.load(Relaxed)),
         ])
