@@ -8,6 +8,7 @@ mod errors;
 mod evaluation;
 mod files;
 mod harness;
+mod lanes;
 mod language;
 mod manual;
 mod memory;

@@ -7,3 +7,4 @@ mod interop;
 mod isolation;
 mod leaks;
 mod lifetimes;
+mod races;
