@@ -101,9 +101,9 @@ impl Compiler for Nvrtc {
 /// What the kernel declares of each argument, and where its body starts. An argument that is not
 /// plainly a number or a pointer to constants counts as written.
 fn signature(source: &str) -> Result<(Vec<Access>, usize)> {
-    let parts = source.split_once("KERNEL(").and_then(|(_, rest)| rest.split_once("run("));
-    let Some((parameters, body)) = parts.and_then(|(_, rest)| rest.split_once('{')) else {
-        fail!(Device, "a kernel's source has no `KERNEL(…) run(…) {{`");
+    let parts = source.split_once(") run(").and_then(|(_, rest)| rest.split_once('{'));
+    let Some((parameters, body)) = parts else {
+        fail!(Device, "a kernel's source has no `) run(…) {{`");
     };
     let access = |parameter: &str| match parameter.split_whitespace().collect::<Vec<_>>()[..] {
         ["GLOBAL", "const", ..] => Access::Reads,
@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn a_signature_tells_what_is_written() {
         let source = "f32 half(f32 x) { return x / 2; }
-            KERNEL(8 * (4)) run(GLOBAL f32* RESTRICT c,
+            ANY_MACRO(8 * (4), 2) run(GLOBAL f32* RESTRICT c,
                 GLOBAL const f32* RESTRICT a, u8 *b, real scale, i64 n) { body }";
         let (accesses, body) = signature(source).unwrap();
         assert_eq!(accesses, [Writes, Reads, Writes, Writes, Number]);
