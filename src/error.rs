@@ -1,5 +1,6 @@
 //! What can go wrong in an array operation.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -126,12 +127,15 @@ pub(crate) fn size(bytes: usize) -> bytesize::ByteSize {
 }
 
 /// Turns a panic into an error.
+#[inline(always)]
 pub(crate) fn contain<T, E: From<Error>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let formatted = panic.downcast_ref::<String>().map(String::as_str);
-        let message = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
-        Err(Error::Internal(message.into()).into())
-    })
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(panicked(&*panic).into()))
+}
+
+#[cold]
+fn panicked(panic: &(dyn Any + Send)) -> Error {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    Error::Internal(formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").into())
 }
 
 /// The result of an operation on arrays, files or devices.

@@ -9,6 +9,7 @@ use crate::op::{DType, Kind, Operation, Scalar, shape};
 const SMALL_POWER: f64 = 4.0;
 
 /// The dtype of operands together: numbers count only by their kind, unless all are numbers.
+#[inline]
 pub fn promoted(operands: &[Operand]) -> DType {
     let arrays = operands.iter().filter_map(|operand| operand.array().map(Array::dtype));
     operands.iter().fold(arrays.fold(DType::Bool, DType::promote), |dtype, operand| match operand {
@@ -36,6 +37,7 @@ impl Array {
     }
 
     /// At least one operand must be an array.
+    #[inline]
     pub(crate) fn map(function: Elementwise, operands: &[Operand]) -> Result<Array> {
         let dtype = function.operand_dtype(promoted(operands))?;
         match *operands {

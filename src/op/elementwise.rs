@@ -219,6 +219,7 @@ impl Elementwise {
     }
 
     /// The dtype to convert operands to, given the one that they promote to.
+    #[inline]
     pub fn operand_dtype(self, promoted: DType) -> Result<DType> {
         Ok(match (self.row().typing, promoted) {
             (Typing::Number, DType::Bool) => {

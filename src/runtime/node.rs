@@ -66,6 +66,8 @@ impl Fate {
 
 pub struct State {
     pub content: Content,
+    /// While this is a live view, the node whose `viewed` counts it.
+    viewing: Option<Arc<Node>>,
     /// Most nodes are gone before they have any.
     ties: Option<Box<Ties>>,
 }
@@ -74,8 +76,6 @@ pub struct State {
 struct Ties {
     /// Nodes that outlived a flush with this one as an input. Some may be stored or gone by now.
     readers: Vec<Weak<Node>>,
-    /// While this is a live view, the node whose `viewed` counts it.
-    viewing: Option<Arc<Node>>,
     /// What this was a view of, before it was stored.
     viewed_once: Option<(View, Weak<Node>)>,
 }
@@ -143,14 +143,13 @@ impl Node {
         content: Content,
     ) -> Arc<Node> {
         let size = shape::size(shape);
-        let ties = match &content {
-            Content::Pending(Operation::View(_), inputs) => inputs.first().map(|input| {
-                let base = input.base();
-                base.viewed.fetch_add(size, Relaxed);
-                Box::new(Ties { viewing: Some(base), ..Ties::default() })
-            }),
+        let viewing = match &content {
+            Content::Pending(Operation::View(_), inputs) => inputs.first().map(Node::base),
             _ => None,
         };
+        if let Some(base) = &viewing {
+            base.viewed.fetch_add(size, Relaxed);
+        }
         Arc::new(Node {
             dtype,
             shape: shape::copy(shape),
@@ -164,8 +163,8 @@ impl Node {
             fate: OnceLock::new(),
             recomputed: AtomicU8::new(0),
             is_pending: AtomicBool::new(matches!(content, Content::Pending(..))),
-            began_as_view: ties.is_some(),
-            state: Mutex::new(State { content, ties }),
+            began_as_view: viewing.is_some(),
+            state: Mutex::new(State { content, viewing, ties: None }),
         })
     }
 
@@ -228,7 +227,7 @@ impl Node {
     /// What this is, or was, a view of.
     pub fn origin(&self) -> Option<(View, Weak<Node>)> {
         let current = self.as_view().map(|(view, input)| (view, Arc::downgrade(&input)));
-        current.or_else(|| self.view_state()?.ties().viewed_once.clone())
+        current.or_else(|| self.view_state()?.ties.as_ref()?.viewed_once.clone())
     }
 
     /// The node behind any views.
@@ -297,8 +296,9 @@ impl Node {
     }
 
     /// Stops counting as a view, and returns the node that this viewed.
+    #[inline]
     pub fn stop_viewing(&self) -> Option<Arc<Node>> {
-        let base = self.view_state()?.ties().viewing.take()?;
+        let base = self.view_state()?.viewing.take()?;
         base.viewed.fetch_sub(self.size(), Relaxed);
         Some(base)
     }
