@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use crate::error::{Result, fail};
 
 /// Compilers recurse deeply. Only what is used of it takes memory.
-const STACK_BYTES: usize = 64 << 20;
+pub const STACK_BYTES: usize = 64 << 20;
 
 /// Runs work that uses rayon, and blocks until it ends.
 ///

@@ -132,12 +132,14 @@ fn every_back_end_is_listed_and_each_device_can_be_chosen() {
 }
 
 /// Runs a sum with a cache in this folder, and gives its compiles and its hits.
-fn cached_run(device: &str, folder: &Path) -> String {
-    let code = "assert(sum(arange(99) ** 2) == 318549); let k = kernel_stats(); [k.compiles, k.disk_cache_hits]";
+fn cached_run(device: &str, folder: &Path) -> [u32; 2] {
+    let code = "assert(sum(arange(99) ** 2) == 318549);
+        `${kernel_stats().compiles} ${kernel_stats().disk_cache_hits}`";
     let (status, counts, error) =
         outcome(program().env(CACHE, folder).args(["--device", device, "-e", code]), "");
     assert_eq!((status, error.as_str()), (0, ""), "on {device}");
-    counts.trim().into()
+    let (compiles, hits) = counts.trim().split_once(' ').unwrap();
+    [compiles, hits].map(|count| count.parse().unwrap())
 }
 
 fn cached_files(folder: &Path) -> Vec<PathBuf> {
@@ -152,7 +154,10 @@ fn processes_share_kernels_on_disk_and_replace_damaged_ones() {
         let folder = scratch.path().join("not/yet");
         thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| cached_run(device, &folder))));
         let files = cached_files(&folder);
-        let (cold, warm) = (format!("[{}, 0]", files.len()), format!("[0, {}]", files.len()));
+        // No one can make a folder inside a file.
+        let [kernels, hits] = cached_run(device, &files[0].join("cache"));
+        assert!(kernels > 0 && hits == 0, "on {device}");
+        let (cold, warm) = ([kernels, 0], [0, kernels]);
         assert_eq!(cached_run(device, &folder), warm);
 
         let damages: [fn(&mut Vec<u8>); 2] = [|bytes| bytes[200] ^= 1, |bytes| bytes.truncate(9)];
@@ -162,10 +167,8 @@ fn processes_share_kernels_on_disk_and_replace_damaged_ones() {
                 damage(&mut bytes);
                 fs::write(file, bytes).unwrap();
             }
-            assert_eq!([(); 2].map(|()| cached_run(device, &folder)), [cold.clone(), warm.clone()]);
+            assert_eq!([(); 2].map(|()| cached_run(device, &folder)), [cold, warm]);
         }
-        // No one can make a folder inside a file.
-        assert_eq!(cached_run(device, &files[0].join("cache")), cold);
     }
 }
 

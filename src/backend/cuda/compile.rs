@@ -1,17 +1,13 @@
 //! Compiles C source to machine code with NVRTC.
 
 use std::ffi::{CStr, CString};
-use std::sync::Arc;
 
+use cudarc::driver::{self, sys::CUdevice_attribute::*};
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
-use super::list::Access;
-use super::module::Module;
-use super::queue::Queue;
-use crate::backend::gpu::{Compiler, Keep};
+use crate::backend::gpu::{Compiler, Keep, Signature};
 use crate::error::{Error, Result, fail};
-use crate::op::DType;
 
 const PRELUDE: &str = include_str!("../../../kernels/cuda.h");
 
@@ -35,31 +31,52 @@ impl Drop for Program {
 }
 
 pub struct Nvrtc {
+    /// Whether its kernels can be started while those that they follow are ending.
+    pub overlaps: bool,
     options: Vec<String>,
-    opening: &'static str,
     identity: String,
-    queue: Arc<Queue>,
 }
 
 impl Nvrtc {
-    pub fn new(queue: Arc<Queue>, (major, minor): (i32, i32), overlaps: bool) -> Result<Nvrtc> {
-        let mut version = (0, 0);
-        // SAFETY: this only writes the two numbers.
-        unsafe { sys::nvrtcVersion(&mut version.0, &mut version.1) }.result()?;
+    pub fn new(device: driver::sys::CUdevice) -> Result<Nvrtc> {
+        // SAFETY: the driver gave this device.
+        let attribute = |which| unsafe { driver::result::device::get_attribute(device, which) };
+        let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let (mut version, mut driver_version) = ((0, 0), 0);
+        // SAFETY: these only write the numbers.
+        unsafe {
+            sys::nvrtcVersion(&mut version.0, &mut version.1).result()?;
+            driver::sys::cuDriverGetVersion(&mut driver_version).result()?;
+        }
+        // Programmatic dependent launch came with Hopper, and to graphs with CUDA 12.3.
+        let overlaps = major >= 9 && driver_version >= 12_030;
         // A contracted multiply-add would give one value different bits in different kernels.
         let mut options =
             vec![format!("--gpu-architecture=sm_{major}{minor}"), "--fmad=false".into()];
         // This leaves out declarations that no kernel uses, and a tenth of the time.
         options.extend((version >= (12, 4)).then(|| "--minimal".into()));
-        let opening = if overlaps { WAIT } else { "" };
-        let identity = format!("NVRTC {version:?} {options:?} {opening} {PRELUDE}");
-        Ok(Nvrtc { options, opening, identity, queue })
+        let identity = format!("NVRTC {version:?} {driver_version} {options:?} {WAIT} {PRELUDE}");
+        Ok(Nvrtc { overlaps, options, identity })
+    }
+}
+
+impl Compiler for Nvrtc {
+    /// Unlike PTX, a cubin loads on a driver that is older than the compiler.
+    type Built = Vec<u8>;
+
+    fn identity(&self) -> &str {
+        &self.identity
     }
 
-    /// Unlike PTX, a cubin loads on a driver that is older than the compiler.
-    fn cubin(&self, source: &str) -> Result<Vec<u8>> {
-        let (head, body) = source.split_at(signature(source)?.1);
-        let Ok(source) = CString::new([PRELUDE, head, self.opening, body].concat()) else {
+    fn load(&self, _: &str, cubin: &[u8]) -> Result<Vec<u8>> {
+        Ok(cubin.into())
+    }
+
+    fn compile(&self, source: &str, keep: Option<Keep>) -> Result<Vec<u8>> {
+        let (head, body) = source.split_at(Signature::of(source)?.body);
+        let opening = if self.overlaps { WAIT } else { "" };
+        let Ok(source) = CString::new([PRELUDE, head, opening, body].concat()) else {
             fail!(Device, "a kernel's source holds a NUL byte");
         };
         let program = Program(result::create_program(&source, None)?);
@@ -74,59 +91,8 @@ impl Nvrtc {
             sys::nvrtcGetCUBINSize(program.0, &mut size).result()?;
             let mut image = vec![0_u8; size];
             sys::nvrtcGetCUBIN(program.0, image.as_mut_ptr().cast()).result()?;
+            keep.inspect(|keep| keep(&image));
             Ok(image)
         }
-    }
-}
-
-impl Compiler for Nvrtc {
-    type Built = Module;
-
-    fn identity(&self) -> &str {
-        &self.identity
-    }
-
-    fn compile(&self, source: &str, keep: Option<Keep>) -> Result<Module> {
-        let image = self.cubin(source)?;
-        keep.inspect(|keep| keep(&image));
-        self.load(source, &image)
-    }
-
-    fn load(&self, source: &str, image: &[u8]) -> Result<Module> {
-        // SAFETY: the image was compiled from this source.
-        unsafe { Module::load(&self.queue, image, signature(source)?.0) }
-    }
-}
-
-/// What the kernel declares of each argument, and where its body starts. An argument that is not
-/// plainly a number or a pointer to constants counts as written.
-fn signature(source: &str) -> Result<(Vec<Access>, usize)> {
-    let parts = source.split_once(") run(").and_then(|(_, rest)| rest.split_once('{'));
-    let Some((parameters, body)) = parts else {
-        fail!(Device, "a kernel's source has no `) run(…) {{`");
-    };
-    let access = |parameter: &str| match parameter.split_whitespace().collect::<Vec<_>>()[..] {
-        ["GLOBAL", "const", ..] => Access::Reads,
-        [of, _] if !parameter.contains('*') && DType::ALL.iter().any(|d| d.name() == of) => {
-            Access::Number
-        }
-        _ => Access::Writes,
-    };
-    Ok((parameters.split(',').map(access).collect(), source.len() - body.len()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Access::*;
-    use super::*;
-
-    #[test]
-    fn a_signature_tells_what_is_written() {
-        let source = "f32 half(f32 x) { return x / 2; }
-            ANY_MACRO(8 * (4), 2) run(GLOBAL f32* RESTRICT c,
-                GLOBAL const f32* RESTRICT a, u8 *b, real scale, i64 n) { body }";
-        let (accesses, body) = signature(source).unwrap();
-        assert_eq!(accesses, [Writes, Reads, Writes, Writes, Number]);
-        assert_eq!(&source[body..], " body }");
     }
 }

@@ -5,16 +5,10 @@ use std::ffi::c_void;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::backend::gpu::Access;
+
 /// Some of a list's launches, by their places.
 type Set = u128;
-
-/// What a kernel may do with an argument.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Access {
-    Number,
-    Reads,
-    Writes,
-}
 
 /// What cannot be changed in a graph.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

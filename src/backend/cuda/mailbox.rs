@@ -2,9 +2,9 @@
 //! It goes into a graph like any other kernel, and is faster than the driver's own copy.
 
 use std::mem::MaybeUninit;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::sys;
@@ -33,19 +33,29 @@ const WORDS: usize = MAILBOX_BYTES / 4;
 /// After this the host waits for the whole stream, which is also how it learns of an error.
 const PATIENCE: Duration = Duration::from_millis(1);
 
-pub fn courier(compiler: &Nvrtc) -> Result<Arc<Module>> {
-    let _inside = exit::enter();
-    Ok(Arc::new(compiler.build(COURIER)?.0))
+/// Its machine code, which is loaded for the first mailbox.
+pub struct Courier {
+    image: Vec<u8>,
+    module: OnceLock<Result<Arc<Module>>>,
 }
 
-pub fn new(queue: &Arc<Queue>, courier: Arc<Module>) -> Result<Box<dyn Mailbox>> {
-    let (pages, mut address) = (Pages::new(queue, WORDS * size_of::<u64>())?, 0);
-    // SAFETY: the pages hold this many words, and are mapped.
-    queue.stream.run(|_| unsafe {
-        pages.start.cast::<u64>().write_bytes(0, WORDS);
-        sys::cuMemHostGetDevicePointer_v2(&mut address, pages.start.cast(), 0).result()
-    })?;
-    Ok(Box::new(Watched { pages, address, courier, bytes: Vec::new() }))
+impl Courier {
+    pub fn compile(compiler: &Nvrtc) -> Result<Courier> {
+        Ok(Courier { image: compiler.build(COURIER)?.0, module: OnceLock::new() })
+    }
+
+    pub fn mailbox(&self, queue: &Arc<Queue>) -> Result<Box<dyn Mailbox>> {
+        // SAFETY: the image was compiled from this source.
+        let load = || unsafe { Module::load(queue, COURIER, &self.image) }.map(Arc::new);
+        let courier = self.module.get_or_init(load).clone()?;
+        let (pages, mut address) = (Pages::new(queue, WORDS * size_of::<u64>())?, 0);
+        // SAFETY: the pages hold this many words, and are mapped.
+        queue.stream.run(|_| unsafe {
+            pages.start.cast::<u64>().write_bytes(0, WORDS);
+            sys::cuMemHostGetDevicePointer_v2(&mut address, pages.start.cast(), 0).result()
+        })?;
+        Ok(Box::new(Watched { pages, address, courier, bytes: Vec::new() }))
+    }
 }
 
 struct Watched {

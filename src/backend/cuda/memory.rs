@@ -2,16 +2,14 @@
 
 use std::mem::MaybeUninit;
 use std::slice;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUpointer_attribute::*};
 
 use super::Stream;
-use super::compile::Nvrtc;
 use super::event::Event;
-use super::mailbox;
-use super::module::Module;
+use super::mailbox::Courier;
 use super::queue::Queue;
 use crate::backend::Ownership;
 use crate::backend::gpu::{Mailbox, Pinned, Port, Span};
@@ -59,20 +57,19 @@ pub fn check_import(
 
 pub struct Copies {
     pub queue: Arc<Queue>,
-    pub compiler: Arc<Nvrtc>,
-    pub courier: OnceLock<Result<Arc<Module>>>,
+    pub courier: Courier,
 }
 
 impl Port for Copies {
     fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the driver checks the range. It has staged pageable memory when the call returns,
-        // but reads pinned memory later, so that is waited for.
+        // but reads later any memory of a kind that it knows, so that is waited for.
         self.queue.run(|stream| unsafe {
             result::memcpy_htod_async(address, bytes, stream)?;
-            match sys::cuMemHostGetFlags(&mut 0, bytes.as_ptr().cast_mut().cast()).result() {
-                Ok(()) => result::stream::synchronize(stream),
-                Err(_) => Ok(()),
-            }
+            let (mut which, mut kind) = (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0_u32);
+            let mut into = (&raw mut kind).cast();
+            sys::cuPointerGetAttributes(1, &mut which, &mut into, bytes.as_ptr() as _).result()?;
+            if kind == 0 { Ok(()) } else { result::stream::synchronize(stream) }
         })
     }
 
@@ -90,8 +87,7 @@ impl Port for Copies {
     }
 
     fn mailbox(&self) -> Result<Box<dyn Mailbox>> {
-        let courier = self.courier.get_or_init(|| mailbox::courier(&self.compiler));
-        mailbox::new(&self.queue, courier.clone()?)
+        self.courier.mailbox(&self.queue)
     }
 
     fn release(&self, address: u64, ownership: Ownership) {

@@ -13,17 +13,21 @@ mod queue;
 mod stream;
 
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::thread;
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use cudarc::driver::{CudaContext, DriverError, result};
 
 use super::device::Found;
 use super::gpu::{Compiler, Driver, Function, Gpu, Limits, Link};
+use super::threads::STACK_BYTES;
 use super::{Backend, Interop, Memory, Origin, Ownership, stopwatch};
 use crate::error::{Error, Result, fail};
 use crate::kernel::Matmul;
 use compile::Nvrtc;
+use mailbox::Courier;
 use memory::Copies;
+use module::Module;
 use queue::Queue;
 use stream::Stream;
 
@@ -46,21 +50,26 @@ fn load_library(name: &str) -> bool {
     cudarc::get_lib_name_candidates(name).iter().find_map(load).map(std::mem::forget).is_some()
 }
 
+/// Each of the driver's two steps of starting takes a tenth of a second, in which another thread
+/// starts the compiler. The caller's pass of the exit's gate covers that thread.
+fn overlap<A, B: Send>(driver: impl FnOnce() -> A, compiler: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &compiler);
+        let first = driver();
+        (first, helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(&compiler))
+    })
+}
+
 pub fn find() -> Result<Vec<Found>> {
     static COUNT: LazyLock<Result<i32>> = LazyLock::new(|| {
         if !["cuda", "nvcuda"].into_iter().any(load_library) {
             fail!(Device, "NVIDIA's driver (libcuda) is not installed");
         }
-        // The compiler loads while the driver starts.
-        std::thread::scope(|scope| {
-            let compiler =
-                std::thread::Builder::new().spawn_scoped(scope, || load_library("nvrtc"));
-            let count = CudaContext::device_count();
-            if !compiler.is_ok_and(|thread| thread.join().unwrap_or(false)) {
-                fail!(Device, "NVRTC (libnvrtc) is not installed: it comes with the CUDA toolkit");
-            }
-            Ok(count?)
-        })
+        let (count, has_nvrtc) = overlap(CudaContext::device_count, || load_library("nvrtc"));
+        if !has_nvrtc {
+            fail!(Device, "NVRTC (libnvrtc) is not installed: it comes with the CUDA toolkit");
+        }
+        Ok(count?)
     });
 
     let count = COUNT.clone()?;
@@ -77,7 +86,8 @@ pub fn find() -> Result<Vec<Found>> {
 }
 
 pub fn open(number: usize) -> Result<Box<dyn Backend>> {
-    backend(Stream::open(number)?)
+    let device = result::device::get(number as _)?;
+    backend(device, || Stream::open(device))
 }
 
 /// Works on a host's context and stream.
@@ -87,11 +97,18 @@ pub fn open(number: usize) -> Result<Box<dyn Backend>> {
 pub unsafe fn attach(context: u64, stream: u64) -> Result<Box<dyn Backend>> {
     find()?;
     // SAFETY: the caller promises the same.
-    backend(unsafe { Stream::attach(context as _, stream as _) }?)
+    let stream = unsafe { Stream::attach(context as _, stream as _) }?;
+    backend(stream.device()?, || Ok(stream))
 }
 
-fn backend(stream: Stream) -> Result<Box<dyn Backend>> {
-    let (device, capacity) = (stream.device()?, stream.run(|_| result::mem_get_info())?.1);
+fn backend(
+    device: sys::CUdevice,
+    open: impl FnOnce() -> Result<Stream>,
+) -> Result<Box<dyn Backend>> {
+    let compiler = Nvrtc::new(device)?;
+    let (stream, courier) = overlap(open, || Courier::compile(&compiler));
+    let (stream, courier) = (stream?, courier?);
+    let capacity = stream.run(|_| result::mem_get_info())?.1;
     // SAFETY: the driver gave this device.
     let attribute = |which| unsafe { result::device::get_attribute(device, which) };
     let limits = Limits {
@@ -102,27 +119,15 @@ fn backend(stream: Stream) -> Result<Box<dyn Backend>> {
         argument_bytes: ARGUMENT_BYTES,
         has_f64: true,
     };
-    let capability = (
-        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-    );
-    let mut version = 0;
-    // SAFETY: this only writes `version`.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
-    // Programmatic dependent launch came with Hopper, and to graphs with CUDA 12.3.
-    let overlaps = capability >= (9, 0) && version >= 12_030;
-    let queue = Arc::new(Queue::new(stream, overlaps));
-    let compiler = Arc::new(Nvrtc::new(queue.clone(), capability, overlaps)?);
-    let copies =
-        Copies { queue: queue.clone(), compiler: compiler.clone(), courier: OnceLock::new() };
-    let link = Link::new(copies);
+    let queue = Arc::new(Queue::new(stream, compiler.overlaps));
+    let link = Link::new(Copies { queue: queue.clone(), courier });
     Ok(Gpu::backend(Cuda { stream, queue, compiler, link, blas: OnceLock::new() }, limits))
 }
 
 struct Cuda {
     stream: Stream,
     queue: Arc<Queue>,
-    compiler: Arc<Nvrtc>,
+    compiler: Nvrtc,
     link: Arc<Link>,
     blas: OnceLock<Option<blas::Blas>>,
 }
@@ -164,7 +169,9 @@ impl Driver for Cuda {
     }
 
     fn build(&self, source: &str) -> Result<(Box<dyn Function>, Origin)> {
-        self.compiler.build(source).map(|(module, origin)| (Box::new(module) as _, origin))
+        let (image, origin) = self.compiler.build(source)?;
+        // SAFETY: the image was compiled from this source.
+        Ok((Box::new(unsafe { Module::load(&self.queue, source, &image) }?), origin))
     }
 
     fn library_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<bool> {

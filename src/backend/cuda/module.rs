@@ -7,16 +7,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use cudarc::driver::{result, sys};
 
 use super::event;
-use super::list::{Access, List};
+use super::list::List;
 use super::queue::{self, Queue};
-use crate::backend::gpu::{Argument, ENTRY, Function};
+use crate::backend::gpu::{Argument, ENTRY, Function, Signature};
 use crate::backend::stopwatch;
 use crate::error::{Result, fail};
 
 pub struct Module {
     module: sys::CUmodule,
     function: sys::CUfunction,
-    accesses: Vec<Access>,
+    signature: Signature,
     has_run: AtomicBool,
     queue: Arc<Queue>,
 }
@@ -28,13 +28,14 @@ unsafe impl Sync for Module {}
 
 impl Module {
     /// # Safety
-    /// The image must be one that NVRTC made, of a kernel with these accesses.
-    pub unsafe fn load(queue: &Arc<Queue>, image: &[u8], accesses: Vec<Access>) -> Result<Module> {
+    /// The image must be one that NVRTC made, of this source.
+    pub unsafe fn load(queue: &Arc<Queue>, source: &str, image: &[u8]) -> Result<Module> {
+        let signature = Signature::of(source)?;
         // SAFETY: the caller promises the same.
         queue.stream.run(|_| unsafe {
             let module = result::module::load_data(image.as_ptr().cast())?;
             let (function, has_run) = (std::ptr::null_mut(), AtomicBool::new(false));
-            let mut loaded = Module { module, function, accesses, has_run, queue: queue.clone() };
+            let mut loaded = Module { module, function, signature, has_run, queue: queue.clone() };
             loaded.function = result::module::get_function(module, ENTRY.into())?;
             Ok(loaded)
         })
@@ -46,10 +47,11 @@ impl Function for Module {
         if groups > i32::MAX as usize {
             fail!(Device, "a kernel of {groups} blocks is too large for CUDA");
         }
-        let is_known = self.accesses.len() == arguments.len();
-        let access = |at: usize| if is_known { self.accesses[at] } else { Access::Writes };
         let push = |list: &mut List| {
-            let words = arguments.iter().enumerate().map(|(at, word)| (word.bits, access(at)));
+            let words = arguments
+                .iter()
+                .map(|word| word.bits)
+                .zip(self.signature.accesses(arguments.len()));
             list.push(self.function.addr(), [groups as u32, group_size as u32], words);
         };
         if self.has_run.load(Relaxed) && !stopwatch::is_running() {

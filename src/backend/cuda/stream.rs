@@ -32,9 +32,9 @@ impl Drop for Pushed {
 
 impl Stream {
     /// A new stream on a device's primary context, which CUDA's runtime API uses too.
-    pub fn open(number: usize) -> Result<Stream> {
+    pub fn open(device: sys::CUdevice) -> Result<Stream> {
         // SAFETY: the driver gave this device.
-        let context = unsafe { result::primary_ctx::retain(result::device::get(number as _)?) }?;
+        let context = unsafe { result::primary_ctx::retain(device) }?;
         let create = |_| result::stream::create(result::stream::StreamKind::NonBlocking);
         Ok(Stream { context, stream: Stream { context, stream: ptr::null_mut() }.run(create)? })
     }

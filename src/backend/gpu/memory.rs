@@ -14,7 +14,7 @@ use crate::error::Result;
 
 pub const MAILBOX_BYTES: usize = 4096;
 
-/// A first mailbox can take a compilation, so this many small reads go without.
+/// A first mailbox takes a millisecond to make, so this many small reads go without.
 const PLAIN_READS: usize = 8;
 
 /// Some bytes of a buffer.

@@ -5,6 +5,7 @@ mod backlog;
 mod cache;
 mod matmul;
 mod memory;
+mod signature;
 mod source;
 mod staging;
 
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 pub use backlog::Backlog;
 pub use cache::{Compiler, Keep, set_kernel_cache};
 pub use memory::{Link, MAILBOX_BYTES, Mailbox, Port, Span};
+pub use signature::{Access, Signature};
 pub use staging::Pinned;
 
 use super::{Backend, Interop, Memory, Origin, Program, exit, fingerprint};

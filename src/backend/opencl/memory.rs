@@ -2,7 +2,6 @@
 
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use std::{ptr, slice};
 
 use opencl3::error_codes::ClError;
@@ -98,7 +97,6 @@ impl Port for Copies {
     /// The driver frees a buffer only when the work on it ends: without the wait, memory that
     /// counts as freed could pile up behind the queue.
     fn release(&self, handle: u64, ownership: Ownership) {
-        self.0.releases.fetch_add(1, SeqCst);
         let _ = self.0.queue.finish();
         if ownership == Ownership::Owned {
             // SAFETY: the caller holds one reference, and gives it up once.

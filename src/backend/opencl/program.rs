@@ -2,7 +2,6 @@
 
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
@@ -13,7 +12,7 @@ use opencl3::types::cl_event;
 use parking_lot::Mutex;
 
 use super::Queue;
-use crate::backend::gpu::{Argument, Compiler, ENTRY, Function, Keep};
+use crate::backend::gpu::{Access, Argument, Compiler, ENTRY, Function, Keep, Signature};
 use crate::backend::{exit, stopwatch};
 use crate::error::{Error, Result};
 
@@ -36,10 +35,10 @@ impl Builder {
         Ok(Builder { identity: format!("{names:?} {options} {PRELUDE}"), options, queue })
     }
 
-    fn compiled(&self, program: &Program) -> Result<Compiled> {
+    fn compiled(&self, source: &str, program: &Program) -> Result<Compiled> {
         let kernel = Kernel::create(program, &ENTRY.to_string_lossy())?;
-        let state = State { kernel, arguments: Vec::new(), releases: 0 };
-        Ok(Compiled { state: Mutex::new(state), queue: self.queue.clone() })
+        let state = Mutex::new(State { kernel, numbers: Vec::new() });
+        Ok(Compiled { state, signature: Signature::of(source)?, queue: self.queue.clone() })
     }
 }
 
@@ -51,8 +50,8 @@ impl Compiler for Builder {
     }
 
     fn compile(&self, source: &str, keep: Option<Keep>) -> Result<Compiled> {
-        let (context, source) = (&self.queue.context, [PRELUDE, source].concat());
-        let program = Program::create_and_build_from_source(context, &source, &self.options)
+        let (context, text) = (&self.queue.context, [PRELUDE, source].concat());
+        let program = Program::create_and_build_from_source(context, &text, &self.options)
             .map_err(|log| Error::Device(format!("OpenCL could not compile a kernel: {log}")))?;
         // A host's context may have other devices, whose binaries are empty.
         if let Some(keep) = keep
@@ -61,46 +60,45 @@ impl Compiler for Builder {
         {
             keep(binary);
         }
-        self.compiled(&program)
+        self.compiled(source, &program)
     }
 
-    fn load(&self, _: &str, binary: &[u8]) -> Result<Compiled> {
+    fn load(&self, source: &str, binary: &[u8]) -> Result<Compiled> {
         let context = &self.queue.context;
-        self.compiled(&Program::create_and_build_from_binary(context, &[binary], &self.options)?)
+        self.compiled(
+            source,
+            &Program::create_and_build_from_binary(context, &[binary], &self.options)?,
+        )
     }
 }
 
 pub struct Compiled {
     /// Arguments are set on the kernel object, so one thread launches it at a time.
     state: Mutex<State>,
+    signature: Signature,
     queue: Arc<Queue>,
 }
 
 struct State {
     kernel: Kernel,
-    /// Those that are set.
-    arguments: Vec<Option<u64>>,
-    /// The queue's count when they were. A released buffer's handle may come back as another's.
-    releases: usize,
+    /// The numbers that are set. A buffer is always set again: its handle may be another's by now.
+    numbers: Vec<Option<u64>>,
 }
 
 impl Function for Compiled {
     fn launch(&self, groups: usize, group_size: usize, arguments: &[Argument]) -> Result<()> {
         let _inside = exit::enter();
         let mut state = self.state.lock();
-        let releases = self.queue.releases.load(SeqCst);
-        if std::mem::replace(&mut state.releases, releases) != releases {
-            state.arguments.clear();
-        }
-        state.arguments.resize(arguments.len(), None);
+        state.numbers.resize(arguments.len(), None);
         let kernel = state.kernel.get();
-        for ((at, Argument { bits, size }), set) in (0..).zip(arguments).zip(&mut state.arguments) {
+        let places = state.numbers.iter_mut().zip(self.signature.accesses(arguments.len()));
+        for ((at, Argument { bits, size }), (set, access)) in (0..).zip(arguments).zip(places) {
             if set.take() != Some(*bits) {
                 // SAFETY: the arguments are those that the kernel declares.
                 unsafe { set_kernel_arg(kernel, at, *size, ptr::from_ref(bits).cast()) }
                     .map_err(ClError)?;
             }
-            *set = Some(*bits);
+            *set = (access == Access::Number).then_some(*bits);
         }
         // The usual wrapper makes an event for every launch.
         let launch = |queue: &CommandQueue, event: *mut cl_event| {

@@ -1,6 +1,5 @@
 //! The context and the one queue that all of a device's work goes through.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -20,16 +19,14 @@ pub struct Queue {
     backlog: Mutex<Backlog<Event>>,
     /// For launches that are timed. Keeping times slows a queue, and a host's may keep none.
     timed: Mutex<Option<CommandQueue>>,
-    /// How many buffers have been let go.
-    pub releases: AtomicUsize,
     pub queue: CommandQueue,
     pub context: Context,
 }
 
 impl Queue {
     pub fn new(context: Context, queue: CommandQueue) -> Arc<Queue> {
-        let (backlog, releases) = (Mutex::new(Backlog::new()), AtomicUsize::new(0));
-        let queue = Arc::new(Queue { backlog, timed: Mutex::default(), releases, queue, context });
+        let backlog = Mutex::new(Backlog::new());
+        let queue = Arc::new(Queue { backlog, timed: Mutex::default(), queue, context });
         let mut queues = QUEUES.lock();
         queues.retain(|known| known.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
