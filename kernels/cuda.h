@@ -24,14 +24,13 @@ typedef double f64;
 #define u32_multiply_high(a, b) __umulhi(a, b)
 #define u64_multiply_high(a, b) __umul64hi(a, b)
 
-// Sets `theirs` to the `ours` of the thread whose LOCAL_ID differs in the bit `apart`.
-// The whole group must call it. `scratch` is shared, with a u64 for each thread.
-#define EXCHANGE(type, theirs, ours, apart, scratch)            \
-    if (apart < 32) {                                           \
-        theirs = (type)__shfl_xor_sync(~0u, ours, apart);       \
-    } else {                                                    \
-        ((type*)scratch)[LOCAL_ID] = ours;                      \
-        BARRIER;                                                \
-        theirs = ((type*)scratch)[LOCAL_ID ^ apart];            \
-        BARRIER;                                                \
-    }
+// Passing values in a group: every thread posts `ours` to a `place` in shared memory and meets a
+// barrier; then each sets `theirs` to what the thread `from` posted, and meets another.
+#define POST(type, place, ours) ((type*)(place))[LOCAL_ID] = ours
+#define TAKE(type, place, ours, from, theirs) theirs = ((type*)(place))[from]
+
+// The same within 32 threads in a row. With a shuffle, it needs no memory.
+#define HAS_SHUFFLE 1
+#define NEAR_POST(type, place, ours)
+#define NEAR_BARRIER
+#define NEAR_TAKE(type, place, ours, from, theirs) theirs = __shfl_sync(~0u, (type)ours, from)

@@ -31,6 +31,17 @@ impl Scope {
     }
 }
 
+/// How a loop's counter moves. See [`Range`].
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub spread: bool,
+    pub step: usize,
+}
+
+impl Pace {
+    pub const SERIAL: Pace = Pace { spread: false, step: 1 };
+}
+
 pub(super) enum Definition {
     Expression(Expression),
     Store(Store),
@@ -84,9 +95,59 @@ impl Builder {
         self.expression(Expression::Index(op, a, b), of)
     }
 
-    pub fn load(&mut self, buffer: usize, index: Value, length: Option<Value>) -> Value {
-        let of = Type::Data(self.buffers[buffer].dtype);
+    /// A parameter for each of `count` iterations of a loop, and the one for its `counter`.
+    pub fn listed(&mut self, of: Type, count: usize, counter: Value) -> Value {
+        let first = self.parameters.len();
+        self.parameters.resize(first + count, of);
+        self.expression(Expression::Listed { first, count, index: counter }, of)
+    }
+
+    /// An element, or a pack of `width` of them.
+    pub fn load(&mut self, buffer: usize, index: Value, length: Option<Value>, width: u8) -> Value {
+        let dtype = self.buffers[buffer].dtype;
+        let of = if width == 1 { Type::Data(dtype) } else { Type::Pack(dtype, width) };
         self.expression(Expression::Load { buffer, index, length }, of)
+    }
+
+    pub fn pack(&mut self, elements: &[Value]) -> Value {
+        if let [only] = elements {
+            return *only;
+        }
+        let of = Type::Pack(self.dtype(elements[0]), elements.len() as u8);
+        self.expression(Expression::Pack(elements.into()), of)
+    }
+
+    /// An element of a pack. Any other value is its own only element.
+    pub fn element(&mut self, pack: Value, at: u8) -> Value {
+        match self.types[pack.index()] {
+            Type::Pack(dtype, _) => {
+                self.expression(Expression::Element(pack, at), Type::Data(dtype))
+            }
+            _ => pack,
+        }
+    }
+
+    pub fn both(&mut self, a: Value, b: Value) -> Value {
+        self.apply(Primitive::And, &[a, b])
+    }
+
+    pub fn select_if_all(&mut self, tests: &[Value], yes: Value, no: Value) -> Value {
+        let all = tests.iter().copied().reduce(|a, b| self.both(a, b));
+        all.map_or(yes, |all| self.select(all, yes, no))
+    }
+
+    pub fn lane(&mut self) -> Value {
+        self.expression(Expression::Lane, Type::Index)
+    }
+
+    pub fn neighbour(&mut self, value: Value, distance: i32, is_near: bool) -> Value {
+        if distance == 0 {
+            return value;
+        }
+        self.expression(
+            Expression::Neighbour { value, distance, is_near },
+            self.types[value.index()],
+        )
     }
 
     /// Stores once in each iteration of `scope` and the loops around it.
@@ -101,11 +162,24 @@ impl Builder {
     }
 
     /// Declares a range inside `around`. Any number of folds and stores may pass through it.
-    pub fn open_loop(&mut self, around: Scope, start: Value, end: Value, spread: bool) -> Scope {
+    pub fn open_loop(&mut self, around: Scope, [start, end]: [Value; 2], pace: Pace) -> Scope {
         let inside = Scope::of_loop(self.loops.len());
         let counter = self.define(Definition::Bound(None), Type::Index, inside);
-        self.loops.push((around, Range { counter, start, end, spread }));
+        let Pace { spread, step } = pace;
+        self.loops.push((around, Range { counter, start, end, spread, step }));
         inside
+    }
+
+    /// A spread loop with no iterations: a fold over it merges what the lanes have.
+    pub fn merging(&mut self, around: Scope) -> Scope {
+        let known = |(outer, range): &(Scope, Range)| *outer == around && range.start == range.end;
+        match self.loops.iter().position(known) {
+            Some(number) => Scope::of_loop(number),
+            None => {
+                let zero = self.fixed_index(0);
+                self.open_loop(around, [zero; 2], Pace { spread: true, step: 1 })
+            }
+        }
     }
 
     pub fn range(&self, inside: Scope) -> Range {
@@ -116,16 +190,32 @@ impl Builder {
         self.loops[inside.loop_number()].0
     }
 
-    /// Folds `elements` over a loop. In a spread loop, `step` also merges two lanes' carries.
+    /// Carries values through a loop. `advance` is one iteration, and in a spread loop `step`
+    /// merges two lanes' carries.
     pub fn fold(
         &mut self,
         inside: Scope,
         initial: &[Value],
-        elements: &[Value],
+        advance: impl FnOnce(&mut Builder, &[Value]) -> Values,
         step: impl Fn(&mut Builder, &[Value], &[Value]) -> Values,
     ) -> Values {
-        let current = self.bind(initial, inside, None);
-        let next = step(self, &current, elements);
+        let current = self.carry(inside, initial);
+        let next = advance(self, &current);
+        self.close(inside, [initial, &current, &next], step)
+    }
+
+    /// The first half of a fold: the names of the carries inside the loop.
+    pub fn carry(&mut self, inside: Scope, initial: &[Value]) -> Values {
+        self.bind(initial, inside, None)
+    }
+
+    /// The second half: their names after it.
+    pub fn close(
+        &mut self,
+        inside: Scope,
+        [initial, current, next]: [&[Value]; 3],
+        step: impl Fn(&mut Builder, &[Value], &[Value]) -> Values,
+    ) -> Values {
         let mut merges: SmallVec<[_; 2]> = smallvec![None; initial.len()];
         if self.range(inside).spread {
             let [lower, upper] = [(); 2].map(|()| self.bind(initial, inside.merge(), None));
@@ -168,7 +258,11 @@ impl Builder {
             return value;
         }
         let scopes = key.0.operands().into_iter().map(|operand| self.scopes[operand.index()]);
-        let scope = scopes.max().unwrap_or(Scope::LAUNCH);
+        let scope = scopes.max().unwrap_or(if key.0 == Expression::Lane {
+            Scope::ITEM
+        } else {
+            Scope::LAUNCH
+        });
         let value = self.define(Definition::Expression(key.0.clone()), of, scope);
         self.known.insert(key, value);
         value
@@ -184,10 +278,7 @@ impl Builder {
 
 impl Emit for Builder {
     fn dtype(&self, value: Value) -> DType {
-        match self.types[value.index()] {
-            Type::Data(dtype) => dtype,
-            Type::Index => DType::I64,
-        }
+        self.types[value.index()].dtype()
     }
 
     fn constant(&mut self, dtype: DType, number: Scalar) -> Value {
@@ -203,10 +294,15 @@ impl Emit for Builder {
 impl Expression {
     pub(super) fn operands(&self) -> SmallVec<[Value; 3]> {
         match self {
-            Expression::Parameter(_) | Expression::Constant(_) => SmallVec::new(),
+            Expression::Parameter(_) | Expression::Constant(_) | Expression::Lane => {
+                SmallVec::new()
+            }
             Expression::Load { index, length, .. } => [*index].into_iter().chain(*length).collect(),
             Expression::Index(_, a, b) => smallvec![*a, *b],
-            Expression::Apply(_, operands) => operands.clone(),
+            Expression::Apply(_, operands) | Expression::Pack(operands) => operands.clone(),
+            Expression::Element(value, _)
+            | Expression::Listed { index: value, .. }
+            | Expression::Neighbour { value, .. } => smallvec![*value],
         }
     }
 }

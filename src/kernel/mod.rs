@@ -4,13 +4,16 @@
 //! loops, which nest. An item has a fixed number of *lanes*: a loop that is *spread* deals its
 //! iterations out to them in turn, and merges what they carry. Sizes, strides, offsets and scalars
 //! are parameters, so one kernel serves many launches.
+//!
+//! On a GPU a lane is a thread, which the planner programs directly: it reads and writes *packs* of
+//! neighbouring elements, and takes values from other lanes. Those parts are marked "threads only".
 
 mod builder;
 mod nest;
 
 use smallvec::SmallVec;
 
-pub use builder::{Builder, Scope, Values};
+pub use builder::{Builder, Pace, Scope, Values};
 
 use crate::op::{DType, Primitive, Value};
 
@@ -42,7 +45,12 @@ pub enum Type {
     /// A signed position or size.
     Index,
     Data(DType),
+    /// This many elements, which are a power of two of bytes together. Threads only.
+    Pack(DType, u8),
 }
+
+/// The bytes in the widest pack. Every buffer is aligned to it.
+pub const PACK_BYTES: usize = 16;
 
 /// Two loops over the same range may each define the same value.
 pub type Block = Vec<Statement>;
@@ -59,7 +67,8 @@ pub enum Expression {
     Parameter(usize),
     /// An element's bits, or an index.
     Constant(u64),
-    /// With a `length`, an index outside the buffer is harmless, and gives any value.
+    /// With a `length`, an index outside the buffer is harmless, and gives any value. Without one,
+    /// a pack must be aligned to its size.
     Load {
         buffer: usize,
         index: Value,
@@ -68,7 +77,27 @@ pub enum Expression {
     Index(IndexOp, Value, Value),
     /// `Convert` also takes an index.
     Apply(Primitive, SmallVec<[Value; 3]>),
+    // The rest are for threads only.
+    Lane,
+    Pack(SmallVec<[Value; 3]>),
+    Element(Value, u8),
+    /// The parameter that is `index` places after `first`, in a row of `count`.
+    Listed {
+        first: usize,
+        count: usize,
+        index: Value,
+    },
+    /// What another lane has for a value, or anything if there is no such lane. It is *near* if it
+    /// is only used where both lanes are in one [`WARP`].
+    Neighbour {
+        value: Value,
+        distance: i32,
+        is_near: bool,
+    },
 }
+
+/// This many lanes in a row may be able to swap values without memory.
+pub const WARP: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IndexOp {
@@ -77,6 +106,8 @@ pub enum IndexOp {
     /// The second operand is the same for all items.
     Multiply,
     Min,
+    /// `a` if it is from 0 to `b`, else `b`. Threads only.
+    Clamp,
     /// `a - b` if `a >= b`, else `a`.
     Wrap,
     /// `max(a, 0) / b`.
@@ -97,6 +128,12 @@ pub struct Store {
     pub buffer: usize,
     pub index: Value,
     pub value: Value,
+    /// Whether each lane has a value of its own to store.
+    pub spread: bool,
+    /// Nothing is stored unless this holds. Threads only.
+    pub condition: Option<Value>,
+    /// At most this many of a pack's elements are stored.
+    pub count: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,9 +141,11 @@ pub struct Range {
     pub counter: Value,
     pub start: Value,
     pub end: Value,
-    /// Lane `l` takes iterations `start + l`, `start + l + lanes` and so on. Spread loops do not
-    /// nest, and a loop around one runs equally often for every item.
+    /// Lane `l` begins at `start + l`. Spread loops do not nest, and a loop around one runs
+    /// equally often for every item. One whose `end` is its `start` only merges.
     pub spread: bool,
+    /// The number of lanes if spread, or else 1. For threads it may be a multiple of that.
+    pub step: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -130,12 +169,22 @@ pub struct Carry {
     pub merge: Option<Merge>,
 }
 
-/// Joins two lanes: first those half of the lanes apart, then a quarter, and so on.
+/// Joins two lanes. Each back end pairs them in a fixed tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Merge {
     pub lower: Value,
     pub upper: Value,
     pub merged: Value,
+}
+
+impl Type {
+    /// An index counts as an `i64`, and a pack as its elements.
+    pub fn dtype(self) -> DType {
+        match self {
+            Type::Data(dtype) | Type::Pack(dtype, _) => dtype,
+            Type::Index => DType::I64,
+        }
+    }
 }
 
 impl Kernel {
@@ -148,8 +197,8 @@ impl Kernel {
         match of {
             Type::Index if self.wide => DType::I64,
             Type::Index => DType::I32,
-            Type::Data(DType::Bool) => DType::U8,
-            Type::Data(dtype) => dtype,
+            Type::Data(DType::Bool) | Type::Pack(DType::Bool, _) => DType::U8,
+            Type::Data(dtype) | Type::Pack(dtype, _) => dtype,
         }
     }
 

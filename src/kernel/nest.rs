@@ -76,7 +76,11 @@ fn needed(builder: &Builder, scope: Scope, wanted: &[Value]) -> Vec<Value> {
 fn dependencies(builder: &Builder, definition: &Definition) -> SmallVec<[Value; 3]> {
     match definition {
         Definition::Expression(expression) => expression.operands(),
-        Definition::Store(store) => smallvec![store.index, store.value],
+        Definition::Store(store) => [store.index, store.value]
+            .into_iter()
+            .chain(store.condition)
+            .chain(store.count)
+            .collect(),
         Definition::Bound(pass) => pass.iter().copied().collect(),
         Definition::Pass { inside, carries, store } => {
             let range = builder.range(*inside);

@@ -1,19 +1,90 @@
-//! Turns symbolic indices and loops into instructions. Every size, stride and offset becomes a
-//! parameter, so that other sizes run the same kernel.
+//! Turns symbolic positions into instructions. Every size, stride and offset becomes a parameter,
+//! so that other sizes run the same kernel.
 
 use rustc_hash::FxHashMap;
 
 use super::Parameter;
-use super::index::{Affine, Atom, Level};
-use super::nest::Nest;
-use super::order::BLOCK;
-use crate::kernel::{Builder, IndexOp, Kernel, Scope, Type, reciprocal};
+use super::index::{Affine, Atom, Space};
+use super::order::NARROW;
+use crate::kernel::{Builder, IndexOp, Kernel, Type, reciprocal};
 use crate::op::{DType, Value};
 
+/// A position, as a part that a thread's elements share and a step that is baked into the kernel.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// It has no [`Atom::Fixed`].
+    pub base: Affine,
+    pub step: i64,
+}
+
+impl Place {
+    fn new(space: &Space, affine: &Affine) -> Place {
+        let mut place = Place { base: affine.clone(), step: 0 };
+        place.base.terms.retain(|&mut (atom, factor)| {
+            let Atom::Fixed(step) = space.atom(atom) else { return true };
+            place.step += step * factor;
+            false
+        });
+        place
+    }
+
+    fn affine(&self, space: &mut Space) -> Affine {
+        let mut sum = space.fixed(self.step);
+        sum.add(&self.base, 1);
+        sum
+    }
+
+    /// Adds `other * factor`. Only a small factor is baked into the step.
+    pub fn add(&mut self, other: &Place, factor: i64) {
+        self.base.add(&other.base, factor);
+        let is_small = factor.unsigned_abs() <= NARROW as u64;
+        let sum = if is_small { &mut self.step } else { &mut self.base.offset };
+        *sum = sum.wrapping_add(other.step.wrapping_mul(factor));
+    }
+
+    /// The distance from here up to `end`.
+    pub fn room(&self, end: usize) -> Place {
+        Place { base: self.base.times(-1).shifted(end as i64), step: -self.step }
+    }
+
+    /// Takes out the greatest power of two, up to `most`, that divides the base and `extent`.
+    /// Gives that, the place counted in it, and the rest of the step.
+    fn coarse(&self, extent: i64, most: usize) -> (i64, Place, i64) {
+        let bits = self.base.alignment(most) as i64 | self.base.offset | extent;
+        let grain = 1 << bits.trailing_zeros();
+        let mut base = self.base.clone();
+        base.offset /= grain;
+        base.terms.iter_mut().for_each(|term| term.1 /= grain);
+        (grain, Place { base, step: self.step.div_euclid(grain) }, self.step.rem_euclid(grain))
+    }
+
+    fn refined(self, grain: i64, rest: i64) -> Place {
+        Place { base: self.base.times(grain), step: self.step * grain + rest }
+    }
+
+    /// The quotient and the remainder. Elements within one aligned run of up to `grain` share them.
+    pub fn divide(&self, space: &mut Space, divisor: i64, grain: usize) -> (Place, Place) {
+        let (grain, coarse, rest) = self.coarse(divisor, grain);
+        let dividend = coarse.affine(space);
+        let (quotient, remainder) = space.divide(&dividend, (divisor / grain) as usize);
+        (Place::new(space, &quotient), Place::new(space, &remainder).refined(grain, rest))
+    }
+
+    /// `(self + shift) % extent`. With a `grain` above 1, this bakes in part of the shift.
+    pub fn rotate(&self, space: &mut Space, shift: i64, extent: i64, grain: usize) -> Place {
+        let (grain, coarse, rest) = self.coarse(extent, grain);
+        let (position, extent, shift) = (coarse.affine(space), extent / grain, rest + shift);
+        let rotated = space.rotate(&position, (shift / grain % extent) as usize, extent as usize);
+        Place::new(space, &rotated).refined(grain, shift % grain)
+    }
+}
+
 /// A kernel under construction, with the values of its parameters.
-pub struct Addresser<'a> {
+pub struct Addresser {
     pub builder: Builder,
-    nest: &'a Nest,
+    pub space: Space,
+    /// The counter of each loop that has been opened.
+    pub counters: FxHashMap<usize, Value>,
     parameters: Vec<Parameter>,
     /// The greatest magnitude of any index.
     largest: u64,
@@ -22,29 +93,34 @@ pub struct Addresser<'a> {
     /// Offsets are shared only within one owner. Were unrelated ones shared whenever they happen to
     /// be equal, a loop would keep meeting new kernels.
     offsets: FxHashMap<(usize, i64), Value>,
-    scopes: Vec<Option<Scope>>,
 }
 
 /// The owner of offsets that belong to no node.
-const SHARED: usize = usize::MAX;
+pub const SHARED: usize = usize::MAX;
 
-impl<'a> Addresser<'a> {
-    pub fn new(nest: &'a Nest) -> Self {
+impl Addresser {
+    pub fn new(space: Space) -> Self {
         Addresser {
             builder: Builder::new(),
-            nest,
+            space,
+            counters: FxHashMap::default(),
             parameters: Vec::new(),
-            largest: (nest.domain.items() as u64).saturating_mul(nest.domain.lanes as u64),
+            largest: 0,
             terms: FxHashMap::default(),
             offsets: FxHashMap::default(),
-            scopes: vec![None; nest.space.loops.len()],
         }
     }
 
-    pub fn finish(self) -> (Kernel, Vec<Parameter>) {
+    pub fn finish(mut self, items: usize, lanes: usize) -> (Kernel, Vec<Parameter>) {
+        self.reaches(items.saturating_mul(lanes));
         // The margin is for counters that step past their end.
         let wide = self.largest > (i32::MAX as u64) - (1 << 16);
-        (self.builder.finish(self.nest.domain.lanes, wide), self.parameters)
+        (self.builder.finish(lanes, wide), self.parameters)
+    }
+
+    /// Notes that an index can be this large.
+    pub fn reaches(&mut self, magnitude: usize) {
+        self.largest = self.largest.max(magnitude as u64);
     }
 
     pub fn parameter(&mut self, of: Type, value: Parameter) -> Value {
@@ -52,9 +128,15 @@ impl<'a> Addresser<'a> {
         self.builder.parameter(of)
     }
 
+    /// The one of these values that belongs to a loop's `counter`.
+    pub fn listed(&mut self, of: Type, values: &[Parameter], counter: Value) -> Value {
+        self.parameters.extend(values);
+        self.builder.listed(of, values.len(), counter)
+    }
+
     /// A size, a stride or an offset.
     pub fn known(&mut self, number: i64) -> Value {
-        self.largest = self.largest.max(number.unsigned_abs());
+        self.reaches(number.unsigned_abs() as usize);
         self.parameter(Type::Index, Parameter::Known(number as u64))
     }
 
@@ -69,24 +151,41 @@ impl<'a> Addresser<'a> {
     }
 
     /// Adds the terms from the outermost loop inward, so that partial sums are hoisted, and last
-    /// the steps of unrolled loops, which then fold into a load.
-    pub fn position(&mut self, affine: &Affine, owner: usize) -> Value {
-        let space = &self.nest.space;
-        self.largest = self.largest.max(space.magnitude(affine));
-        let (mut offset, mut fixed, mut terms) = (affine.offset, 0, Vec::new());
-        for &(atom, factor) in &affine.terms {
-            match space.atom(atom) {
-                Atom::Fixed(iteration) if factor == 1 => fixed += iteration,
-                Atom::Fixed(iteration) => offset += iteration * factor,
-                _ => terms.push((space.level_of(atom), atom, factor)),
-            }
+    /// the step, which then folds into a load.
+    pub fn position(&mut self, Place { base, step }: &Place, owner: usize) -> Value {
+        self.reaches(self.space.magnitude(base).saturating_add(step.unsigned_abs()) as usize);
+        let mut terms = base.terms.clone();
+        terms.sort_unstable_by_key(|&(atom, _)| (self.space.level_of(atom), atom));
+        let mut addends: Vec<_> = terms.iter().map(|term| self.term(term.0, term.1)).collect();
+        if base.offset != 0 || addends.is_empty() {
+            addends.push(self.owned(owner, base.offset));
         }
-        terms.sort_unstable();
-        let mut addends: Vec<_> = terms.iter().map(|term| self.term(term.1, term.2)).collect();
-        addends.extend((offset != 0 || addends.is_empty()).then(|| self.owned(owner, offset)));
-        addends.extend((fixed != 0).then(|| self.builder.fixed_index(fixed)));
+        addends.extend((*step != 0).then(|| self.builder.fixed_index(*step)));
         let add = |sum, &addend| self.builder.index(IndexOp::Add, sum, addend);
         addends[1..].iter().fold(addends[0], add)
+    }
+
+    /// Whether all of some places are above 0; or `None` if there are none.
+    pub fn all_positive<'a>(
+        &mut self,
+        rooms: impl IntoIterator<Item = &'a Place>,
+    ) -> Option<Value> {
+        let mut all = None;
+        for room in rooms {
+            let (zero, room) = (self.builder.fixed_index(0), self.position(room, SHARED));
+            let test = self.builder.index(IndexOp::Less, zero, room);
+            all = Some(all.map_or(test, |all| self.builder.both(all, test)));
+        }
+        all
+    }
+
+    /// Whether a place is in `[low, high)`.
+    pub fn lies_in(&mut self, place: &Place, [low, high]: [i64; 2], owner: usize) -> Value {
+        let at = self.position(place, owner);
+        let [below, above] = [low - 1, high].map(|bound| self.owned(owner, bound));
+        let tests =
+            [(below, at), (at, above)].map(|(a, b)| self.builder.index(IndexOp::Less, a, b));
+        self.builder.both(tests[0], tests[1])
     }
 
     fn term(&mut self, atom: usize, factor: i64) -> Value {
@@ -104,69 +203,32 @@ impl<'a> Addresser<'a> {
     }
 
     fn atom(&mut self, atom: usize) -> Value {
-        let space = &self.nest.space;
-        let (op, a, b) = match space.atom(atom) {
+        let (op, a, b) = match self.space.atom(atom).clone() {
             Atom::Item => return Builder::ITEM,
-            Atom::Fixed(iteration) => return self.builder.fixed_index(*iteration),
-            Atom::Counter(number) => {
-                let scope = self.scope(Some(*number));
-                return self.builder.range(scope).counter;
-            }
+            Atom::Lane => return self.builder.lane(),
+            Atom::Counter(number) => return self.counters[&number],
+            Atom::Fixed(step) => return self.builder.fixed_index(step),
             Atom::Quotient(dividend, divisor) => {
-                let position = self.position(dividend, SHARED);
-                if space.bounds(dividend)[1].max(*divisor) <= u32::MAX.into() {
-                    let by = Parameter::Known(reciprocal(*divisor as u64));
+                let position = self.sum(&dividend);
+                if self.space.bounds(&dividend)[1].max(divisor) <= u32::MAX.into() {
+                    let by = Parameter::Known(reciprocal(divisor as u64));
                     let by = self.parameter(Type::Data(DType::U64), by);
                     (IndexOp::DivideByReciprocal, position, by)
                 } else {
-                    (IndexOp::Divide, position, self.known(*divisor))
+                    (IndexOp::Divide, position, self.known(divisor))
                 }
             }
             Atom::Remainder(dividend, divisor) => {
-                (IndexOp::Subtract, self.position(dividend, SHARED), self.term(atom - 1, *divisor))
+                (IndexOp::Subtract, self.sum(&dividend), self.term(atom - 1, divisor))
             }
-            Atom::Rotated { position, shift, extent } => (
-                IndexOp::Wrap,
-                self.position(&position.shifted(*shift), SHARED),
-                self.known(*extent),
-            ),
+            Atom::Rotated { position, shift, extent } => {
+                (IndexOp::Wrap, self.sum(&position.shifted(shift)), self.known(extent))
+            }
         };
         self.builder.index(op, a, b)
     }
 
-    /// The inside of a loop. A blocked loop is two: this one, within one over its blocks.
-    pub fn scope(&mut self, level: Level) -> Scope {
-        let Some(number) = level else { return Scope::ITEM };
-        if let Some(scope) = self.scopes[number] {
-            return scope;
-        }
-        let (nest, zero) = (self.nest, self.builder.fixed_index(0));
-        let order = nest.space.loops[number].order;
-        let mut around = self.scope(nest.space.loops[number].around);
-        self.largest = self.largest.max((order.length + order.chunk) as u64);
-
-        let mut range = [zero, self.known(order.length as i64)];
-        if order.parts() > 1 {
-            let (part, chunk) = (self.position(&nest.part, SHARED), self.known(order.chunk as i64));
-            range = self.piece(range, part, chunk);
-        }
-        if order.is_blocked() {
-            let span = BLOCK * order.lanes;
-            let blocks = self.known(order.chunk.div_ceil(span) as i64);
-            around = self.builder.open_loop(around, zero, blocks, false);
-            let span = self.builder.fixed_index(span as i64);
-            range = self.piece(range, self.builder.range(around).counter, span);
-        }
-        let scope = self.builder.open_loop(around, range[0], range[1], order.lanes > 1);
-        self.scopes[number] = Some(scope);
-        scope
-    }
-
-    /// One of the pieces, `length` long, of a range.
-    fn piece(&mut self, [start, end]: [Value; 2], which: Value, length: Value) -> [Value; 2] {
-        let skipped = self.builder.index(IndexOp::Multiply, which, length);
-        let start = self.builder.index(IndexOp::Add, start, skipped);
-        let full = self.builder.index(IndexOp::Add, start, length);
-        [start, self.builder.index(IndexOp::Min, full, end)]
+    fn sum(&mut self, affine: &Affine) -> Value {
+        self.position(&Place::new(&self.space, affine), SHARED)
     }
 }

@@ -95,7 +95,7 @@ impl Fuser<'_> {
                 return true;
             }
             let sites = nest.sites_of(node);
-            evaluations += sites.iter().map(|&site| nest.runs(nest.level(site))).sum::<f64>();
+            evaluations += sites.iter().map(|&site| nest.evaluations(site)).sum::<f64>();
         }
         if entry.node.is_view() || entry.node.bytes() > self.target.room / 2 {
             return false;
@@ -128,17 +128,18 @@ impl Fuser<'_> {
         nest.sites.len() < self.budget
             && nest.sites_of(node).into_iter().all(|site| {
                 !(repeats_cost && nest.sites[site].passes.len() > MOST_PASSES)
-                    && self.can_fold(nest, entry, nest.level(site))
+                    && self.can_fold(nest, entry, site)
             })
     }
 
-    fn can_fold(&self, nest: &Nest, entry: &Entry, level: Level) -> bool {
+    fn can_fold(&self, nest: &Nest, entry: &Entry, site: usize) -> bool {
         let Some(order) = entry.order else { return true };
-        let lanes = nest.domain.lanes;
+        let (lanes, level) = (nest.domain.lanes, nest.level(site));
         if order.lanes > 1 {
-            return order.lanes == lanes && level.is_none();
+            return nest.can_spread(site, order);
         }
-        let repeated_by_lanes = order.length > SHORT && lanes > 1 && level.is_none();
+        let is_shared = nest.space.reach(&nest.sites[site].index).spread.is_none();
+        let repeated_by_lanes = order.length > SHORT && lanes > 1 && is_shared;
         let starved = 4 * nest.domain.items() * lanes < entry.node.size().min(self.target.threads)
             && nest.runs(level) * order.length as f64 > BUSY
             && nest.runs(level) * 2.0 > entry.node.size() as f64;
@@ -230,7 +231,7 @@ impl Fuser<'_> {
     fn overwrite(&mut self, node: usize, region: &[Span], base: usize, value: usize) {
         let [shape, value_shape] = [node, value].map(|at| &self.survey.entries[at].node.shape);
         let counts: Shape = region.iter().map(|span| span.count).collect();
-        let stage = self.open(Domain { rows: counts.iter().product(), parts: 1, lanes: 1 });
+        let stage = self.open(Domain::map(counts.iter().product()));
         let nest = self.nest_mut(stage);
         let within = nest.cover(&counts).0.remove(0);
         let place = |(span, position): (&Span, &Affine)| {

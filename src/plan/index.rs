@@ -23,6 +23,8 @@ pub type Level = Option<usize>;
 pub enum Atom {
     /// The kernel's item.
     Item,
+    /// The thread's place among the lanes of its item.
+    Lane,
     /// The counter of a loop.
     Counter(usize),
     /// One iteration of an unrolled loop.
@@ -41,7 +43,17 @@ pub enum Atom {
 struct Facts {
     atom: Atom,
     bounds: [i64; 2],
-    level: Level,
+    reach: Reach,
+}
+
+/// What an index varies with.
+#[derive(Clone, Copy, Default)]
+pub struct Reach {
+    /// The innermost loop.
+    pub level: Level,
+    /// A loop that is spread over the lanes.
+    pub spread: Level,
+    pub has_item: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +78,17 @@ impl Affine {
         Affine { offset: self.offset + by, terms: self.terms.clone() }
     }
 
+    pub fn times(&self, factor: i64) -> Affine {
+        let mut product = Affine::default();
+        product.add(self, factor);
+        product
+    }
+
+    /// The greatest power of two, up to `most`, that divides every factor.
+    pub fn alignment(&self, most: usize) -> usize {
+        1 << self.terms.iter().fold(most as i64, |bits, term| bits | term.1).trailing_zeros()
+    }
+
     /// Adds `other * factor`.
     pub fn add(&mut self, other: &Affine, factor: i64) {
         self.offset = self.offset.wrapping_add(other.offset.wrapping_mul(factor));
@@ -81,27 +104,37 @@ impl Affine {
 }
 
 impl Space {
+    /// A space with no atoms yet.
+    pub fn over(loops: &[Loop]) -> Space {
+        Space { atoms: Vec::new(), loops: loops.into() }
+    }
+
     pub fn atom(&self, atom: usize) -> &Atom {
         &self.atoms[atom].atom
     }
 
     pub fn level_of(&self, atom: usize) -> Level {
-        self.atoms[atom].level
+        self.atoms[atom].reach.level
     }
 
-    pub fn item(&mut self, items: usize) -> Affine {
-        if items == 1 {
-            return Affine::default();
-        }
-        self.intern(Atom::Item, [0, items as i64 - 1], None)
+    /// An item, a lane or a counter, which runs from 0 up to `extent`.
+    pub fn variable(&mut self, atom: Atom, extent: usize) -> Affine {
+        let reach = match atom {
+            Atom::Counter(number) => {
+                let spread = Some(number).filter(|_| self.loops[number].order.lanes > 1);
+                Reach { level: Some(number), spread, has_item: false }
+            }
+            _ if extent == 1 => return Affine::default(),
+            _ => Reach { has_item: true, ..Reach::default() },
+        };
+        self.intern(atom, [0, extent as i64 - 1], reach)
     }
 
-    pub fn fixed(&mut self, iteration: usize) -> Affine {
-        let iteration = iteration as i64;
+    pub fn fixed(&mut self, iteration: i64) -> Affine {
         if iteration == 0 {
             return Affine::default();
         }
-        self.intern(Atom::Fixed(iteration), [iteration; 2], None)
+        self.intern(Atom::Fixed(iteration), [iteration; 2], Reach::default())
     }
 
     /// Loops with the same range and surroundings share a counter, so their bodies share values.
@@ -111,13 +144,21 @@ impl Space {
             self.loops.push(wanted);
             self.loops.len() - 1
         });
-        (number, self.intern(Atom::Counter(number), [0, order.length as i64 - 1], Some(number)))
+        (number, self.variable(Atom::Counter(number), order.length))
+    }
+
+    pub fn reach(&self, index: &[Affine]) -> Reach {
+        let terms = index.iter().flat_map(|position| &position.terms);
+        terms.map(|term| self.atoms[term.0].reach).fold(Reach::default(), |a, b| Reach {
+            level: a.level.max(b.level),
+            spread: a.spread.max(b.spread),
+            has_item: a.has_item || b.has_item,
+        })
     }
 
     /// The innermost loop that an index depends on.
     pub fn level(&self, index: &[Affine]) -> Level {
-        let terms = index.iter().flat_map(|position| &position.terms);
-        terms.map(|term| self.level_of(term.0)).max().flatten()
+        self.reach(index).level
     }
 
     pub fn bounds(&self, affine: &Affine) -> [i64; 2] {
@@ -157,10 +198,10 @@ impl Space {
         if low >= 0 && high < divisor {
             return (quotient, rest);
         }
-        let level = self.level(std::slice::from_ref(&rest));
+        let reach = self.reach(std::slice::from_ref(&rest));
         let bounds = [low, high].map(|bound| bound.max(0) / divisor);
-        quotient.add(&self.intern(Atom::Quotient(rest.clone(), divisor), bounds, level), 1);
-        (quotient, self.intern(Atom::Remainder(rest, divisor), [low.min(0), divisor - 1], level))
+        quotient.add(&self.intern(Atom::Quotient(rest.clone(), divisor), bounds, reach), 1);
+        (quotient, self.intern(Atom::Remainder(rest, divisor), [low.min(0), divisor - 1], reach))
     }
 
     pub fn rotate(&mut self, position: &Affine, shift: usize, extent: usize) -> Affine {
@@ -177,9 +218,9 @@ impl Space {
             return position;
         }
         let [low, high] = self.bounds(&position);
-        let level = self.level(std::slice::from_ref(&position));
+        let reach = self.reach(std::slice::from_ref(&position));
         let bounds = [low.min(0), high.max(extent - 1)];
-        self.intern(Atom::Rotated { position, shift, extent }, bounds, level)
+        self.intern(Atom::Rotated { position, shift, extent }, bounds, reach)
     }
 
     /// The index of the element at a row-major position.
@@ -220,9 +261,9 @@ impl Space {
         false
     }
 
-    fn intern(&mut self, atom: Atom, bounds: [i64; 2], level: Level) -> Affine {
+    fn intern(&mut self, atom: Atom, bounds: [i64; 2], reach: Reach) -> Affine {
         let number = self.atoms.iter().position(|known| known.atom == atom).unwrap_or_else(|| {
-            self.atoms.push(Facts { atom, bounds, level });
+            self.atoms.push(Facts { atom, bounds, reach });
             self.atoms.len() - 1
         });
         Affine { offset: 0, terms: smallvec![(number, 1)] }

@@ -1,20 +1,25 @@
 //! Writes each planned kernel in the IR.
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::address::Addresser;
+use super::access::{Load, Put, Reader, Writer};
+use super::address::{Addresser, Place};
 use super::fuse::{Fused, Stage};
-use super::nest::{Computed, Nest, Site};
+use super::index::{Affine, Level, Reach, Space};
+use super::nest::{Computed, Nest, Root, Site};
 use super::order::Order;
+use super::packing::Packing;
+use super::reduce::{Course, Term, position_dtype, reduce};
 use super::survey::Survey;
-use super::{Launch, Output, Parameter, Plan, Source, Step, Work};
-use crate::kernel::{BufferUse, Builder, IndexOp, Store, Type, Values};
-use crate::op::{DType, Elementwise, Emit, Operation, Primitive, Reducer, Scalar, Value, cast};
+use super::unroll::{Element, Unroller};
+use super::{Launch, Output, Parameter, Plan, Source, Step, Target, Work, loops};
+use crate::kernel::{BufferUse, Scope, Type, Values};
+use crate::op::{DType, Emit, Operation, Primitive, Reducer, Value, cast};
 
-pub fn lower(survey: &Survey, fused: Fused) -> Plan {
+pub fn lower(survey: &Survey, target: &Target, fused: Fused) -> Plan {
     let step = |stage| match stage {
-        Stage::Kernel(nest) => kernel_step(survey, &nest),
+        Stage::Kernel(nest) => kernel_step(survey, &nest, &Packing::choose(survey, &nest, target)),
         Stage::Matmul { node, operands, product } => Step {
             work: Work::Matmul(product),
             outputs: vec![output(survey, node, None)],
@@ -31,55 +36,55 @@ fn output(survey: &Survey, node: usize, overwrites: Option<usize>) -> Output {
     Output { slot: entry.slot, bytes: entry.node.bytes(), overwrites }
 }
 
-struct Writer<'a> {
+struct Lowering<'a> {
     survey: &'a Survey,
     nest: &'a Nest,
-    code: Addresser<'a>,
-    inputs: Vec<usize>,
-    /// The buffer of each node that is loaded.
-    buffers: FxHashMap<usize, usize>,
-    /// The value at each site.
-    values: Vec<Value>,
+    packing: &'a Packing,
+    code: Addresser,
+    unroller: Unroller<'a>,
+    reader: Reader,
+    scopes: Vec<Scope>,
+    /// For each site, how many elements a thread has of it, and their values.
+    values: Vec<(Element, Vec<Value>)>,
 }
 
-fn kernel_step(survey: &Survey, nest: &Nest) -> Step {
-    let mut writer = Writer {
-        survey,
-        nest,
-        code: Addresser::new(nest),
-        inputs: Vec::new(),
-        buffers: FxHashMap::default(),
-        values: vec![Builder::ITEM; nest.sites.len()],
-    };
+fn kernel_step(survey: &Survey, nest: &Nest, packing: &Packing) -> Step {
+    let mut code = Addresser::new(Space::over(&nest.space.loops));
     for root in &nest.roots {
         let dtype = survey.entries[root.node].node.dtype;
-        writer.code.builder.buffer(BufferUse { dtype, written: true });
+        code.builder.buffer(BufferUse { dtype, written: true });
     }
-
+    let mut unroller = Unroller::new(nest, packing);
+    let scopes = loops::open(&mut code, nest, packing, &mut unroller);
+    let (reader, values) = (Reader::default(), vec![Default::default(); nest.sites.len()]);
+    let mut lowering = Lowering { survey, nest, packing, code, unroller, reader, scopes, values };
+    if packing.is_large {
+        lowering.expect_loads();
+    }
     let mut sites: Vec<usize> = (0..nest.sites.len()).collect();
     sites.sort_by_key(|&site| nest.sites[site].node);
-    let mut cost = 0.0;
-    for site in sites {
-        writer.values[site] = writer.value(&nest.sites[site]);
-        let weight = match survey.entries[nest.sites[site].node].node.operation() {
-            Some(Operation::Map(function)) => function.cost(),
-            _ => 1,
-        };
-        cost += nest.runs(nest.level(site)) * f64::from(weight);
+    for at in sites {
+        let site = &nest.sites[at];
+        let counts = lowering.unroller.counts(nest.space.reach(&site.index));
+        let values = Element::all(counts).map(|element| lowering.value(site, element)).collect();
+        lowering.values[at] = (counts, values);
     }
+    nest.roots.iter().enumerate().for_each(|(buffer, root)| lowering.store(buffer, root));
 
-    let Writer { mut code, inputs, values, .. } = writer;
-    for (buffer, root) in nest.roots.iter().enumerate() {
-        for (site, position, level) in &root.stores {
-            let (index, scope) = (code.position(position, root.node), code.scope(*level));
-            code.builder.store(scope, Store { buffer, index, value: values[*site] });
-        }
-    }
-    let (kernel, parameters) = code.finish();
-    let (items, cost, traffic) = (nest.domain.items(), cost as usize, traffic(survey, nest));
+    let items = lowering.unroller.items();
+    let (kernel, parameters) = lowering.code.finish(items, nest.domain.lanes);
+    let (cost, traffic) = (cost(survey, nest), traffic(survey, nest));
     let launch = Launch { kernel, parameters, items, cost, traffic };
     let outputs = nest.roots.iter().map(|root| output(survey, root.node, root.overwrites));
-    Step { work: Work::Kernel(launch), outputs: outputs.collect(), inputs }
+    Step { work: Work::Kernel(launch), outputs: outputs.collect(), inputs: lowering.reader.inputs }
+}
+
+fn cost(survey: &Survey, nest: &Nest) -> usize {
+    let cost = |(at, site): (usize, &Site)| match survey.entries[site.node].node.operation() {
+        Some(Operation::Map(function)) => nest.evaluations(at) * f64::from(function.cost()),
+        _ => nest.evaluations(at),
+    };
+    nest.sites.iter().enumerate().map(cost).sum::<f64>() as usize
 }
 
 /// Each element that is loaded or stored counts once.
@@ -89,7 +94,7 @@ fn traffic(survey: &Survey, nest: &Nest) -> usize {
     let stores = nest.roots.iter().flat_map(|root| root.stores.iter().map(|s| (root.node, s.0)));
     let mut accesses = FxHashMap::<usize, f64>::default();
     for (node, site) in loads.chain(stores) {
-        *accesses.entry(node).or_default() += nest.runs(nest.level(site));
+        *accesses.entry(node).or_default() += nest.evaluations(site);
     }
     let bytes = |(node, count): (usize, f64)| match &survey.entries[node].node {
         node if node.source == Source::Scalar => 0,
@@ -98,123 +103,150 @@ fn traffic(survey: &Survey, nest: &Nest) -> usize {
     accesses.into_iter().map(bytes).fold(0, usize::saturating_add)
 }
 
-impl Writer<'_> {
-    fn value(&mut self, site: &Site) -> Value {
+impl Lowering<'_> {
+    fn scope(&self, level: Level) -> Scope {
+        level.map_or(Scope::ITEM, |number| self.scopes[number])
+    }
+
+    fn place(&mut self, affine: &Affine, element: Element) -> Place {
+        self.unroller.place(&mut self.code.space, affine, element)
+    }
+
+    fn get(&self, site: usize, element: Element) -> Value {
+        let (counts, values) = &self.values[site];
+        values[element.among(*counts)]
+    }
+
+    fn expect_loads(&mut self) {
+        let nest = self.nest;
+        for site in nest.sites.iter().filter(|site| site.computed.is_none()) {
+            for element in Element::all(self.unroller.counts(nest.space.reach(&site.index))) {
+                let load = self.load(site, element);
+                self.reader.expect(load);
+            }
+        }
+    }
+
+    fn load(&mut self, site: &Site, element: Element) -> Load {
+        let (entry, space) = (&self.survey.entries[site.node], &self.nest.space);
+        let position = space.flatten(&site.index, &entry.node.shape);
+        let rooms = self.unroller.rooms(&mut self.code.space, space.reach(&site.index), element);
+        // A map checks as it runs, which costs it little, and so serves all slices and sizes.
+        let is_settled = position.offset == 0 && !space.loops.is_empty();
+        let (place, guarded) = (self.place(&position, element), site.guarded || !rooms.is_empty());
+        Load { slot: entry.slot, place, guarded, is_settled }
+    }
+
+    fn value(&mut self, site: &Site, element: Element) -> Value {
         let entry = &self.survey.entries[site.node];
         let dtype = entry.node.dtype;
         if entry.node.source == Source::Scalar {
             return self.code.parameter(Type::Data(dtype), Parameter::Scalar(entry.slot));
         }
         let (Some(computed), Some(operation)) = (&site.computed, entry.node.operation()) else {
-            return self.load(site);
+            let load = self.load(site, element);
+            return self.reader.load(&mut self.code, &entry.node, &load);
         };
-        let inputs: SmallVec<[Value; 3]> =
-            computed.inputs.iter().map(|&i| self.values[i]).collect();
+        let input = |this: &Self, at: usize| this.get(computed.inputs[at], element);
         let value = match (operation, entry.order) {
             (Operation::Iota, _) => {
-                let position = self.code.position(&computed.position, site.node);
-                self.code.builder.apply(Primitive::Convert(DType::I64), &[position])
+                self.number(&computed.position, element, DType::I64, entry.slot)
             }
-            (Operation::Map(function), _) => function.emit(&mut self.code.builder, &inputs),
-            (Operation::Update(_), _) => self.update(site.node, computed, inputs[1], inputs[0]),
+            (Operation::Map(function), _) => {
+                let inputs: SmallVec<[_; 3]> =
+                    (0..computed.inputs.len()).map(|at| input(self, at)).collect();
+                function.emit(&mut self.code.builder, &inputs)
+            }
+            (Operation::Update(_), _) => {
+                let (old, new) = (input(self, 0), input(self, 1));
+                let tests = computed.conditions.iter().map(|(position, bounds)| {
+                    let place = self.place(position, element);
+                    self.code.lies_in(&place, *bounds, entry.slot)
+                });
+                let tests: Vec<_> = tests.collect();
+                self.code.builder.select_if_all(&tests, new, old)
+            }
             (Operation::Reduce(reduction), Some(order)) => {
-                self.reduce(reduction.reducer, order, computed.fold, &inputs)
+                self.reduce(site, computed, reduction.reducer, order, element)
             }
-            _ => inputs[0],
+            _ => input(self, 0),
         };
         cast(&mut self.code.builder, value, dtype)
     }
 
-    fn load(&mut self, site: &Site) -> Value {
-        let entry = &self.survey.entries[site.node];
-        let buffer = *self.buffers.entry(site.node).or_insert_with(|| {
-            self.inputs.push(entry.slot);
-            self.code.builder.buffer(BufferUse { dtype: entry.node.dtype, written: false })
-        });
-        let position = self.nest.space.flatten(&site.index, &entry.node.shape);
-        let index = self.code.position(&position, site.node);
-        let length = site.guarded.then(|| self.code.owned(site.node, entry.node.size() as i64));
-        self.code.builder.load(buffer, index, length)
+    fn number(&mut self, position: &Affine, element: Element, dtype: DType, owner: usize) -> Value {
+        let place = self.place(position, element);
+        let position = self.code.position(&place, owner);
+        self.code.builder.apply(Primitive::Convert(dtype), &[position])
     }
 
-    fn update(&mut self, node: usize, computed: &Computed, new: Value, old: Value) -> Value {
-        let mut tests = Vec::new();
-        for (position, [low, high]) in &computed.conditions {
-            let at = self.code.position(position, node);
-            let [below, above] = [low - 1, *high].map(|bound| self.code.owned(node, bound));
-            tests.push(self.code.builder.index(IndexOp::Less, below, at));
-            tests.push(self.code.builder.index(IndexOp::Less, at, above));
-        }
-        let builder = &mut self.code.builder;
-        match tests.into_iter().reduce(|a, b| builder.apply(Primitive::And, &[a, b])) {
-            Some(inside) => builder.select(inside, new, old),
-            None => new,
-        }
-    }
-
-    /// `inputs` has an element for each unrolled iteration, or one for the loop. Partial results
-    /// of `argmin` and `argmax` come with their positions.
+    /// Partial results of `argmin` and `argmax` come with their positions, as a second input.
     fn reduce(
         &mut self,
+        site: &Site,
+        computed: &Computed,
         by: Reducer,
         order: Order,
-        fold: Option<usize>,
-        inputs: &[Value],
+        element: Element,
     ) -> Value {
-        let scope = fold.map(|number| self.code.scope(Some(number)));
-        let builder = &mut self.code.builder;
-        let width = if scope.is_some() { inputs.len() } else { inputs.len() / order.length };
-        let is_short = width == 1 && order.length < i32::MAX as usize;
-        let position_dtype = if is_short { DType::I32 } else { DType::I64 };
-
-        let dtype = builder.dtype(inputs[0]);
-        let mut initial: Values = smallvec![builder.constant(dtype, by.identity(dtype))];
-        if by.sought().is_some() {
-            initial.push(builder.constant(position_dtype, Scalar::Int(position_dtype.bounds().1)));
-        }
-        let counts = width < initial.len();
-        let step = |builder: &mut Builder, a: &[Value], b: &[Value]| by.combine(builder, a, b);
-
-        let Some(scope) = scope else {
-            let result = inputs.chunks(width).enumerate().fold(initial, |carried, (at, inputs)| {
-                let mut element = Values::from_slice(inputs);
-                element.extend(counts.then(|| builder.literal(carried[1], at as i128)));
-                step(builder, &carried, &element)
-            });
-            return result[result.len() - 1];
+        let width = self.survey.entries[site.node].node.inputs.len();
+        let counts_in = (by.sought().is_some() && width == 1).then(|| position_dtype(order));
+        let values = |this: &Self, sites: &[usize], element| -> Values {
+            sites.iter().map(|&site| this.get(site, element)).collect()
+        };
+        let Some(number) = computed.fold else {
+            let term = |(at, sites)| {
+                let mut values = values(self, sites, element);
+                let position = crate::op::Scalar::Int(at as i128);
+                values.extend(counts_in.map(|dtype| self.code.builder.constant(dtype, position)));
+                Term { values, exists: None }
+            };
+            let terms: Vec<_> = computed.inputs.chunks(width).enumerate().map(term).collect();
+            return reduce(&mut self.code.builder, by, order, Course::Unrolled, &terms);
         };
 
-        let mut element = Values::from_slice(inputs);
-        let counter = builder.range(scope).counter;
-        element
-            .extend(counts.then(|| builder.apply(Primitive::Convert(position_dtype), &[counter])));
-        let mut result = builder.fold(scope, &initial, &element, step);
-        if order.is_blocked() {
-            let blocks = builder.around(scope);
-            if by == Reducer::Sum && dtype.is_float() {
-                return compensated_sum(builder, blocks, result[0]);
-            }
-            result = builder.fold(blocks, &initial, &result, step);
+        let mut terms = Vec::new();
+        for at in 0..self.unroller.turn(number) {
+            let element = match order.lanes {
+                1 => Element { along: at, ..element },
+                _ => Element { across: at, ..element },
+            };
+            let (place, room) = self.unroller.counter(&mut self.code.space, number, element);
+            let mut values = values(self, &computed.inputs, element);
+            values.extend(counts_in.map(|dtype| {
+                let position = self.code.position(&place, super::address::SHARED);
+                self.code.builder.apply(Primitive::Convert(dtype), &[position])
+            }));
+            terms.push(Term { values, exists: self.code.all_positive(&room) });
         }
-        result[result.len() - 1]
+        let course = match self.packing.loops[number].is_held {
+            true => Course::Held(self.scope(self.nest.space.level(&site.index))),
+            false => Course::Loop(self.scopes[number]),
+        };
+        reduce(&mut self.code.builder, by, order, course, &terms)
     }
-}
 
-/// Sums over a loop, and apart from that the rounding error of each addition (Knuth's two-sum).
-fn compensated_sum(builder: &mut Builder, scope: crate::kernel::Scope, addend: Value) -> Value {
-    use Primitive::{Add, Subtract};
-    let zero = builder.literal(addend, 0);
-    let totals = builder.fold(scope, &[zero, zero], &[addend], |builder, carried, addend| {
-        let mut apply = |primitive, a, b| builder.apply(primitive, &[a, b]);
-        let sum = apply(Add, carried[0], addend[0]);
-        let added = apply(Subtract, sum, carried[0]);
-        let kept = apply(Subtract, sum, added);
-        let lost = [apply(Subtract, carried[0], kept), apply(Subtract, addend[0], added)];
-        let error = apply(Add, lost[0], lost[1]);
-        smallvec![sum, apply(Add, carried[1], error)]
-    });
-    // The error of an infinite sum is NaN.
-    let is_finite = Elementwise::IsFinite.emit(builder, &totals[..1]);
-    let corrected = builder.apply(Add, &totals);
-    builder.select(is_finite, corrected, totals[0])
+    fn store(&mut self, buffer: usize, root: &Root) {
+        let entry = &self.survey.entries[root.node];
+        for (site, position, level) in &root.stores {
+            let reach =
+                Reach { level: *level, ..self.nest.space.reach(std::slice::from_ref(position)) };
+            let counts = self.unroller.counts(reach);
+            let put = |element| Put {
+                place: self.place(position, element),
+                value: self.get(*site, element),
+                rooms: self.unroller.rooms(&mut self.code.space, reach, element),
+            };
+            let puts: Vec<_> = Element::all(counts).map(put).collect();
+            let writer = Writer {
+                buffer,
+                slot: entry.slot,
+                dtype: entry.node.dtype,
+                scope: self.scope(*level),
+                spread: reach.spread.is_some(),
+                may_pack: self.packing.is_large && root.overwrites.is_none(),
+            };
+            writer.store(&mut self.code, &puts);
+        }
+    }
 }

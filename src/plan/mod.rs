@@ -4,15 +4,20 @@
 //! comes down it, and either inlines each node into the kernels that read it or stores it.
 //! [`lower`] writes each kernel.
 
+mod access;
 mod address;
 mod fuse;
 mod index;
+mod loops;
 mod lower;
 mod nest;
 mod order;
+mod packing;
+mod reduce;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod unroll;
 
 use smallvec::SmallVec;
 
@@ -94,10 +99,23 @@ pub struct Target {
     pub threads: usize,
     /// The fewest iterations that are worth a lane of their own.
     pub least_trip: usize,
+    /// Whether kernels may use the parts of the IR that are for threads only.
+    pub lanes_are_threads: bool,
     pub argument_bytes: usize,
     /// No value above this many bytes is stored to keep a recipe short, and none above half as many
     /// to save computing it again.
     pub room: usize,
+}
+
+impl Target {
+    /// Whether so many evaluations are enough for each thread to take several.
+    fn is_filled_by(&self, evaluations: f64) -> bool {
+        self.lanes_are_threads && 2.0 * evaluations >= self.threads as f64
+    }
+}
+
+pub fn knob(name: &str, usual: usize) -> usize {
+    std::env::var(format!("K_{name}")).map_or(usual, |v| v.parse().unwrap())
 }
 
 /// A *slot* is a node's place in the snapshot or, past those, a buffer of partial results.
@@ -160,7 +178,7 @@ pub fn plan(nodes: &[Node], target: &Target) -> Plan {
     let survey = survey::survey(nodes, target);
     let mut budget = KERNEL_BUDGET;
     loop {
-        let plan = lower::lower(&survey, fuse::fuse(&survey, target, budget));
+        let plan = lower::lower(&survey, target, fuse::fuse(&survey, target, budget));
         let fits = |step: &Step| match &step.work {
             Work::Kernel(launch) => launch.kernel.argument_bytes() <= target.argument_bytes,
             Work::Matmul(_) => true,

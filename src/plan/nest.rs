@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::index::{Affine, Atom, Index, Level, Space};
+use super::index::{Affine, Atom, Index, Level, Loop, Space};
 use super::order::{NARROW, Order};
 use super::survey::{Entry, Survey};
 use crate::op::{Operation, Reduction, Span, View};
@@ -14,6 +14,10 @@ pub struct Domain {
     pub rows: usize,
     pub parts: usize,
     pub lanes: usize,
+    pub width: usize,
+    /// The item's lanes each keep some columns in their registers, all through a loop over rows.
+    /// They can then reduce each row in this order, on the way. It is the kernel's first loop.
+    pub held: Option<Order>,
 }
 
 /// A node at an index. It is a load, unless the node is computed in this kernel.
@@ -67,10 +71,17 @@ impl Domain {
     /// The domain that suits a node when it is stored.
     pub fn of(entry: &Entry) -> Domain {
         let parts = entry.order.map_or(1, |order| order.parts());
-        match entry.rows {
-            Some(rows) => Domain { rows: rows.count, parts, lanes: rows.lanes },
-            None => Domain { rows: entry.node.size(), parts, lanes: 1 },
+        let spread =
+            |rows, Order { lanes, width, .. }| Domain { parts, lanes, width, ..Domain::map(rows) };
+        match (entry.across, entry.rows) {
+            (Some(order), _) => Domain { held: Some(order), ..spread(1, order) },
+            (None, Some(rows)) => spread(rows.count, rows.order),
+            (None, None) => Domain { parts, ..Domain::map(entry.node.size()) },
         }
+    }
+
+    pub fn map(elements: usize) -> Domain {
+        Domain { rows: elements, parts: 1, lanes: 1, width: 1, held: None }
     }
 
     pub fn items(&self) -> usize {
@@ -81,7 +92,8 @@ impl Domain {
 impl Nest {
     pub fn new(domain: Domain) -> Nest {
         let mut space = Space::default();
-        let item = space.item(domain.items());
+        let item = space.variable(Atom::Item, domain.items());
+        domain.held.map(|order| space.counter(None, order));
         let (part, row) = space.divide(&item, domain.rows);
         let by_node = Default::default();
         Nest { domain, space, sites: Vec::new(), roots: Vec::new(), part, row, by_node }
@@ -105,16 +117,43 @@ impl Nest {
         }
     }
 
+    /// How often the whole kernel computes a site.
+    pub fn evaluations(&self, site: usize) -> f64 {
+        let reach = self.space.reach(&self.sites[site].index);
+        match self.domain.held {
+            Some(held) if reach.spread.is_none() && self.is_along_rows(reach.level) => {
+                self.runs(reach.level) / held.length as f64
+            }
+            _ => self.runs(reach.level),
+        }
+    }
+
+    /// Whether all lanes reach a site together, and can share a reduction in this order there.
+    pub fn can_spread(&self, site: usize, order: Order) -> bool {
+        let reach = self.space.reach(&self.sites[site].index);
+        let is_held = self.domain.held == Some(order) && self.is_along_rows(reach.level);
+        order.lanes == self.domain.lanes
+            && reach.spread.is_none()
+            && (reach.level.is_none() || is_held)
+    }
+
+    /// Whether a loop is the one over rows that held columns pass through.
+    pub fn is_along_rows(&self, level: Level) -> bool {
+        let is_outermost = |inner: Loop| inner.around == Some(0) && inner.order.parts() > 1;
+        self.domain.held.is_some() && level.is_some_and(|at| is_outermost(self.space.loops[at]))
+    }
+
     /// Indices that, over the whole kernel, visit each element of `shape` once; and their level.
     pub fn cover(&mut self, shape: &[usize]) -> (Vec<Index>, Level) {
-        let Domain { rows, parts, lanes } = self.domain;
+        let Domain { rows, parts, lanes, width, .. } = self.domain;
         let shape = &shape[..shape.len() - usize::from(parts > 1)];
         let length = crate::op::shape::size(shape) / rows;
         let (within, level) = if length <= NARROW {
-            ((0..length).map(|iteration| self.space.fixed(iteration)).collect(), None)
+            ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
         } else {
-            let (number, counter) =
-                self.space.counter(None, Order { length, lanes, chunk: length });
+            let width = if length.is_multiple_of(width) { width } else { 1 };
+            let order = Order { length, lanes, width, chunk: length };
+            let (number, counter) = self.space.counter(None, order);
             (vec![counter], Some(number))
         };
         let index = |mut position: Affine| {
@@ -203,9 +242,10 @@ impl Nest {
             Some(Operation::Reduce(reduction)) => {
                 let order = entry.order.expect("the survey orders every reduction");
                 let positions = if unroll {
-                    (0..order.length).map(|iteration| self.space.fixed(iteration)).collect()
+                    (0..order.length as i64).map(|iteration| self.space.fixed(iteration)).collect()
                 } else {
-                    let (number, counter) = self.space.counter(self.space.level(&index), order);
+                    let around = self.space.level(&index).filter(|_| order.lanes == 1);
+                    let (number, counter) = self.space.counter(around, order);
                     (computed.fold, passes) = (Some(number), smallvec![node]);
                     vec![counter]
                 };

@@ -12,12 +12,17 @@ pub const NARROW: usize = 4;
 /// A lane folds at most this many elements in a row. Sums of such blocks are compensated.
 pub const BLOCK: usize = 32;
 
+/// The elements in a pack of a spread loop.
+const WIDTH: usize = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Order {
     /// The number of elements behind each result.
     pub length: usize,
     /// How many lanes share them. With 1, the fold is a serial loop.
     pub lanes: usize,
+    /// How many neighbouring elements a lane takes at a time. It divides `length`.
+    pub width: usize,
     /// The elements that one item folds. Below `length`, the reduction is split: one kernel
     /// stores partial results, and a second reduction folds those.
     pub chunk: usize,
@@ -30,14 +35,30 @@ impl Order {
         let trip = length.div_ceil(lanes);
         // A serial loop can nest in its consumer, which is worth more than a little parallelism.
         let longest = target.least_trip * if lanes > 1 { 4 } else { 16 };
-        let parts = if trip > longest { target.threads / (results * lanes) } else { 1 };
-        let trip = if parts > 1 { trip.div_ceil(parts).max(target.least_trip) } else { trip };
-        Order { length, lanes, chunk: (trip * lanes).min(length) }
+        // A thread takes a pack of columns, so those need more parts to fill the device.
+        let threads = target.threads
+            * if lanes == 1 && target.lanes_are_threads { crate::plan::knob("COLS", 2) } else { 1 };
+        let parts = if trip > longest { threads / (results * lanes) } else { 1 };
+        let trip = match trip.div_ceil(parts.max(1)) {
+            _ if parts <= 1 => trip.next_multiple_of(WIDTH),
+            share if share <= target.least_trip => target.least_trip,
+            share => share.next_multiple_of(BLOCK / 2),
+        };
+        let is_packed = lanes > 1
+            && length.is_multiple_of(WIDTH)
+            && target.is_filled_by(length as f64 * results as f64);
+        let width = if is_packed { WIDTH } else { 1 };
+        Order { length, lanes, width, chunk: (trip * lanes).min(length) }
     }
 
     /// The order for the partial results of a split reduction.
     pub fn unsplit(length: usize, target: &Target) -> Order {
-        Order { length, lanes: lanes_for(length, target), chunk: length }
+        Order { length, lanes: lanes_for(length, target), width: 1, chunk: length }
+    }
+
+    /// Whether the lanes can keep all of the elements in their registers.
+    pub fn can_be_held(&self) -> bool {
+        self.lanes > 1 && self.parts() == 1 && !self.is_blocked()
     }
 
     pub fn parts(&self) -> usize {

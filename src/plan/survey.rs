@@ -34,6 +34,9 @@ pub struct Entry {
     /// The elements in the largest source of its values.
     footprint: usize,
     pub rows: Option<Rows>,
+    /// For partial sums of columns, the order of a reduction of each row that they follow from.
+    pub across: Option<Order>,
+
     /// Must be stored, if it is computed at all.
     pub barrier: bool,
     /// Must be computed and stored.
@@ -47,8 +50,7 @@ pub struct Entry {
 #[derive(Clone, Copy)]
 pub struct Rows {
     pub count: usize,
-    pub lanes: usize,
-    length: usize,
+    pub order: Order,
 }
 
 struct Recipe {
@@ -99,6 +101,13 @@ impl Survey {
         if order.parts() == 1 {
             return order;
         }
+        let results = node.size();
+        let across = self.entries[node.inputs[0] as usize].rows.filter(|rows| {
+            (rows.count, rows.order.length, reduction.stride, order.lanes)
+                == (length, results, results, 1)
+                && rows.order.can_be_held()
+                && target.lanes_are_threads
+        });
         let sought = reduction.reducer.sought().map(|reducer| (reducer, input_dtype));
         let mut partials = smallvec![];
         for (reducer, dtype) in sought.into_iter().chain([(reduction.reducer, node.dtype)]) {
@@ -107,7 +116,9 @@ impl Survey {
                 Node { source, dtype, demand: Demand::Input, named: false, ..node.clone() };
             partial.shape.push(order.parts());
             self.slots += 1;
-            partials.push(self.push(partial, self.slots - 1, Some(order)) as u32);
+            let place = self.push(partial, self.slots - 1, Some(order));
+            self.entries[place].across = across.map(|rows| rows.order);
+            partials.push(place as u32);
         }
         let reduction = Reduction { axes: 1 << node.shape.len(), stride: 1, ..reduction };
         node.source = Source::Pending(Operation::Reduce(reduction));
@@ -126,8 +137,18 @@ impl Survey {
         let barrier = node.operation() == Some(&Operation::Matmul)
             || order.is_some_and(|order| order.parts() > 1);
         let kept = node.demand == Demand::Asked;
-        let entry =
-            Entry { node, slot, order, weight, footprint, rows, barrier, kept, shifted: false };
+        let entry = Entry {
+            node,
+            slot,
+            order,
+            weight,
+            footprint,
+            rows,
+            across: None,
+            barrier,
+            kept,
+            shifted: false,
+        };
         self.entries.push(entry);
         self.entries.len() - 1
     }
@@ -155,7 +176,7 @@ impl Survey {
             let together =
                 results.last().filter(|&&last| last == reduction.stride && last <= NARROW);
             let count = node.size() / order.parts() / together.unwrap_or(&1);
-            let rows = Rows { count, lanes: order.lanes, length: order.length };
+            let rows = Rows { count, order };
             return (order.lanes > 1 || order.parts() > 1 || reduction.stride == 1).then_some(rows);
         }
         let aligned = |input: &&Entry| match node.operation() {
@@ -169,8 +190,8 @@ impl Survey {
             .filter(|input| !(input.shifted && input.is_likely_stored()))
             .filter(aligned)
             .filter_map(|input| input.rows)
-            .filter(|rows| node.size() <= rows.count.saturating_mul(rows.length.max(NARROW)))
-            .max_by_key(|rows| rows.lanes)
+            .filter(|rows| node.size() <= rows.count.saturating_mul(rows.order.length.max(NARROW)))
+            .max_by_key(|rows| rows.order.lanes)
     }
 
     fn consider(&mut self, place: usize, target: &Target) {

@@ -10,6 +10,7 @@ const GPU: Target = Target {
     lanes: [8, 256],
     threads: 1 << 18,
     least_trip: 8,
+    lanes_are_threads: true,
     argument_bytes: 1024,
     room: 1 << 34,
 };

@@ -13,7 +13,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::vector::{self, Lanes, Vectors, flags};
 use super::{GANG, scalar};
-use crate::kernel::{Block, Expression, IndexOp, Kernel, Loop, Statement, Type};
+use crate::kernel::{Block, Expression, IndexOp, Kernel, Loop, Statement};
 use crate::op::{DType, Value};
 
 struct Renderer<'a, 'b> {
@@ -64,10 +64,7 @@ impl Renderer<'_, '_> {
     }
 
     fn dtype(&self, value: Value) -> DType {
-        match self.kernel.type_of(value) {
-            Type::Data(dtype) => dtype,
-            Type::Index => DType::I64,
-        }
+        self.kernel.type_of(value).dtype()
     }
 
     fn index(&mut self, number: usize) -> ir::Value {
@@ -120,6 +117,7 @@ impl Renderer<'_, '_> {
                     operands.iter().map(|x| &self.values[x.index()]).collect();
                 vector::apply(self.b, primitive, dtype, &operands)
             }
+            _ => unreachable!("{expression:?} is for threads only"),
         }
     }
 
@@ -171,6 +169,7 @@ impl Renderer<'_, '_> {
                 let [x, y] = [a, b].map(|index| self.uniform([index, index], |_, index, _| index));
                 Lanes::Same(self.b.ins().smin(x, y))
             }
+            IndexOp::Clamp => unreachable!("it is for threads only"),
             IndexOp::Wrap => {
                 let (below, zero, extent) =
                     (self.uniform([a, b], less), self.index(0), b.lane(self.b, 0));

@@ -65,6 +65,7 @@ impl Backend for Cpu {
             lanes: [GANG; 2],
             threads: 1 << 14,
             least_trip: 256,
+            lanes_are_threads: false,
             argument_bytes: usize::MAX,
             room,
         }

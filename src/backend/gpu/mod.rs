@@ -6,6 +6,8 @@ mod cache;
 mod matmul;
 mod memory;
 mod signature;
+mod exchange;
+mod scalar;
 mod source;
 mod staging;
 
@@ -116,7 +118,7 @@ impl Backend for Gpu {
     fn target(&self, room: usize) -> Target {
         let Limits { group_size, threads, argument_bytes, .. } = self.limits;
         let lanes = [group_size.min(8), group_size];
-        Target { lanes, threads, least_trip: 8, argument_bytes, room }
+        Target { lanes, threads, least_trip: 8, lanes_are_threads: true, argument_bytes, room }
     }
 
     fn capacity(&self) -> usize {

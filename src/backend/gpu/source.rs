@@ -2,27 +2,47 @@
 
 use std::fmt::Write;
 
-use crate::kernel::{Block, Expression, IndexOp, Kernel, Loop, Statement, Store, Type};
-use crate::op::{DType, Primitive, Scalar, Value};
+use super::exchange::{Exchanges, Passing};
+use super::scalar::{apply, constant, index_op, wrapping};
+use crate::kernel::{Block, Expression, Kernel, Loop, Statement, Store, Type, WARP};
+use crate::op::{DType, Value};
+
+/// The compiler may unroll a loop of this many statements. A longer one would only compile slower.
+const SHORT_BODY: usize = 24;
 
 pub fn render(kernel: &Kernel, group_size: usize) -> String {
-    let mut source = Source { kernel, text: String::new(), depth: 0, is_spread: false };
-    source.function(group_size);
-    source.text
+    let exchanges = Exchanges::new(group_size);
+    let mut source = Source { kernel, lines: Vec::new(), lists: Vec::new(), exchanges };
+    source.block(&kernel.prologue);
+    source.block(&kernel.body);
+    let body = std::mem::take(&mut source.lines);
+    source.head(group_size);
+    indented(source.lines.iter().chain(&body).map(String::as_str).chain(["}"]))
+}
+
+/// Indents by the braces that begin and end lines.
+fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let (mut text, mut depth) = (String::new(), 0);
+    for line in lines {
+        depth -= usize::from(line.starts_with('}'));
+        let _ = writeln!(text, "{:indent$}{line}", "", indent = 4 * depth);
+        depth += usize::from(line.ends_with('{'));
+    }
+    text
 }
 
 struct Source<'a> {
     kernel: &'a Kernel,
-    text: String,
-    depth: usize,
-    /// Whether each lane is at an iteration of its own.
-    is_spread: bool,
+    lines: Vec<String>,
+    /// The first and the count of each row of parameters that is indexed.
+    lists: Vec<(usize, usize)>,
+    exchanges: Exchanges,
 }
 
 macro_rules! emit {
     ($source:expr, $($format:tt)+) => {{
         let line = format!($($format)+);
-        $source.line(&line)
+        $source.lines.push(line)
     }};
 }
 
@@ -30,26 +50,35 @@ fn name(value: Value) -> String {
     format!("v{}", value.0)
 }
 
-impl Source<'_> {
-    /// Indents by the braces that begin and end lines.
-    fn line(&mut self, line: &str) {
-        self.depth -= usize::from(line.starts_with('}'));
-        let _ = writeln!(self.text, "{:indent$}{line}", "", indent = 4 * self.depth);
-        self.depth += usize::from(line.ends_with('{'));
-    }
+/// The C type that moves this many bytes in one access.
+fn whole(bytes: usize) -> &'static str {
+    ["u16", "u32", "uint2", "uint4"][bytes.ilog2() as usize - 1]
+}
 
+impl Source<'_> {
     fn c_type(&self, value: Value) -> DType {
         match self.kernel.type_of(value) {
             Type::Data(dtype) => dtype,
-            index => self.kernel.storage(index),
+            other => self.kernel.storage(other),
         }
+    }
+
+    fn storage(&self, value: Value) -> DType {
+        self.kernel.storage(self.kernel.type_of(value))
+    }
+
+    /// For a pack, its count of elements and the type of all of them together.
+    fn pack(&self, value: Value) -> Option<(usize, &'static str)> {
+        let Type::Pack(dtype, width) = self.kernel.type_of(value) else { return None };
+        Some((width.into(), whole(dtype.size() * usize::from(width))))
     }
 
     fn define(&mut self, value: Value, as_text: &str) {
         emit!(self, "const {} {} = {as_text};", self.c_type(value), name(value));
     }
 
-    fn function(&mut self, group_size: usize) {
+    /// All that comes before the body, which has shown what it needs.
+    fn head(&mut self, group_size: usize) {
         let kernel = self.kernel;
         let (index, lanes) = (kernel.storage(Type::Index), kernel.lanes);
         let buffers = kernel.buffers.iter().enumerate().map(|(at, buffer)| {
@@ -62,42 +91,138 @@ impl Source<'_> {
             buffers.chain([format!("{index} items")]).chain(parameters).collect();
 
         emit!(self, "KERNEL({group_size}) run({}) {{", arguments.join(", "));
+        self.lines.extend(self.exchanges.declaration());
+        self.share_lists();
         let per_group = group_size / lanes;
         let within = format!("({index})(LOCAL_ID / {lanes})");
         emit!(self, "const {index} item = ({index})GROUP_ID * {per_group} + {within};");
         if lanes == 1 {
-            self.line("if (item >= items) return;");
+            emit!(self, "if (item >= items) return;");
             self.define(kernel.item, "item");
         } else {
             // Threads past the last item repeat it, because all must reach the barriers.
-            emit!(self, "SHARED u64 scratch[{group_size}];");
             emit!(self, "const int lane = LOCAL_ID % {lanes};");
             self.define(kernel.item, "item < items ? item : items - 1");
         }
-        self.block(&kernel.prologue);
-        self.block(&kernel.body);
-        self.line("}");
+    }
+
+    /// Parameters cannot be indexed, so one thread copies them to where they can.
+    fn share_lists(&mut self) {
+        let lists = std::mem::take(&mut self.lists);
+        for &(first, count) in &lists {
+            let of = self.kernel.storage(self.kernel.parameters[first]);
+            let copies = (0..count).map(|at| format!("list{first}[{at}] = p{};", first + at));
+            emit!(self, "SHARED {of} list{first}[{count}];");
+            emit!(self, "if (LOCAL_ID == 0) {{ {} }}", copies.collect::<Vec<_>>().join(" "));
+        }
+        self.lines.extend((!lists.is_empty()).then(|| "BARRIER;".into()));
     }
 
     fn block(&mut self, block: &Block) {
-        for statement in block {
-            match statement {
-                Statement::Let(value, expression) => {
-                    self.define(*value, &self.expression(expression, self.c_type(*value)));
-                }
+        let is_passed =
+            |s: &Statement| matches!(s, Statement::Let(_, Expression::Neighbour { .. }));
+        for run in block.chunk_by(|a, b| is_passed(a) && is_passed(b)) {
+            match &run[0] {
+                first if is_passed(first) => self.neighbours(run),
+                Statement::Let(value, expression) => self.bind(*value, expression),
                 Statement::Store(store) => self.store(store),
                 Statement::Loop(repeated) => self.repeat(repeated),
             }
         }
     }
 
-    fn store(&mut self, &Store { buffer, index, value }: &Store) {
-        let condition = match (self.kernel.lanes, self.is_spread) {
-            (1, _) => "",
-            (_, true) => "if (item < items) ",
-            (_, false) => "if (item < items && lane == 0) ",
+    fn bind(&mut self, value: Value, expression: &Expression) {
+        let text = match *expression {
+            Expression::Parameter(at) => format!("p{at}"),
+            Expression::Constant(bits) => constant(self.c_type(value), bits),
+            Expression::Load { buffer, index, length } if self.pack(value).is_some() => {
+                return self.load_pack(value, buffer, index, length);
+            }
+            Expression::Load { buffer, index, length } => self.load(buffer, index, "", length),
+            Expression::Index(op, a, b) => index_op(op, self.c_type(a), &name(a), &name(b)),
+            Expression::Apply(primitive, ref operands) => {
+                let names: Vec<_> = operands.iter().copied().map(name).collect();
+                apply(primitive, self.c_type(operands[0]), &names)
+            }
+            Expression::Lane => "lane".into(),
+            Expression::Pack(ref elements) => {
+                self.declare_pack(value);
+                return self.fill(value, elements.iter().copied().map(name).collect());
+            }
+            Expression::Element(pack, at) => format!("{}.at[{at}]", name(pack)),
+            Expression::Listed { first, count, index } => {
+                self.lists.push((first, count));
+                format!("list{first}[{}]", name(index))
+            }
+            Expression::Neighbour { .. } => unreachable!("these are rendered in runs"),
         };
-        emit!(self, "{condition}b{buffer}[{}] = {};", name(index), name(value));
+        self.define(value, &text);
+    }
+
+    fn load(&self, buffer: usize, index: Value, further: &str, length: Option<Value>) -> String {
+        let (unsigned, at) = (wrapping(self.c_type(index)), name(index) + further);
+        match length.map(name) {
+            Some(end) => format!("({unsigned})({at}) < ({unsigned}){end} ? b{buffer}[{at}] : 0"),
+            None => format!("b{buffer}[{at}]"),
+        }
+    }
+
+    fn declare_pack(&mut self, pack: Value) -> (usize, &'static str) {
+        let (width, whole) = self.pack(pack).expect("it has a pack's type");
+        emit!(self, "union {{ {whole} all; {} at[{width}]; }} {};", self.storage(pack), name(pack));
+        (width, whole)
+    }
+
+    fn fill(&mut self, pack: Value, elements: Vec<String>) {
+        for (at, element) in elements.iter().enumerate() {
+            emit!(self, "{}.at[{at}] = {element};", name(pack));
+        }
+    }
+
+    fn load_pack(&mut self, pack: Value, buffer: usize, index: Value, length: Option<Value>) {
+        let ((width, whole), at) = (self.declare_pack(pack), name(index));
+        let together = format!("{}.all = *(GLOBAL const {whole}*)(b{buffer} + {at});", name(pack));
+        let Some(end) = length.map(name) else { return self.lines.push(together) };
+        emit!(self, "if (({at} & {}) == 0 && {at} >= 0 && {at} + {width} <= {end}) {{", width - 1);
+        self.lines.extend([together, "} else {".into()]);
+        let apart = (0..width).map(|step| self.load(buffer, index, &format!(" + {step}"), length));
+        self.fill(pack, apart.collect());
+        emit!(self, "}}");
+    }
+
+    fn store(&mut self, &Store { buffer, index, value, spread, condition, count }: &Store) {
+        let has_lanes = self.kernel.lanes > 1;
+        let tests = [
+            has_lanes.then(|| "item < items".into()),
+            (has_lanes && !spread).then(|| "lane == 0".into()),
+            condition.map(name),
+        ];
+        let tests = tests.into_iter().flatten().collect::<Vec<_>>().join(" && ");
+        let test = if tests.is_empty() { tests } else { format!("if ({tests}) ") };
+        let (at, from) = (name(index), name(value));
+        let Some((width, whole)) = self.pack(value) else {
+            return emit!(self, "{test}b{buffer}[{at}] = {from};");
+        };
+        let together = format!("*(GLOBAL {whole}*)(b{buffer} + {at}) = {from}.all;");
+        let Some(count) = count.map(name) else { return emit!(self, "{test}{together}") };
+        emit!(self, "{test}if ({count} >= {width}) {{");
+        self.lines.extend([together, "} else {".into()]);
+        for step in 0..width - 1 {
+            emit!(self, "if ({count} > {step}) b{buffer}[{at} + {step}] = {from}.at[{step}];");
+        }
+        emit!(self, "}}");
+    }
+
+    fn neighbours(&mut self, run: &[Statement]) {
+        let passing = |statement: &Statement| match *statement {
+            Statement::Let(theirs, Expression::Neighbour { value, distance, is_near }) => {
+                let (dtype, from) = (self.storage(value), format!("LOCAL_ID + {distance}"));
+                Some(Passing { ours: name(value), theirs: name(theirs), dtype, from, is_near })
+            }
+            _ => None,
+        };
+        let passings: Vec<_> = run.iter().filter_map(passing).collect();
+        self.exchanges.write(&passings, &mut self.lines);
     }
 
     fn repeat(&mut self, repeated: &Loop) {
@@ -106,38 +231,56 @@ impl Source<'_> {
             let of = self.c_type(carry.result);
             emit!(self, "{of} {} = {};", name(carry.result), name(carry.initial));
         }
-        let [counter, start, end] = [range.counter, range.start, range.end].map(name);
-        let (lane, step) = if range.spread { (" + lane", self.kernel.lanes) } else { ("", 1) };
-        let index = self.c_type(range.counter);
-        emit!(
-            self,
-            "for ({index} {counter} = {start}{lane}; {counter} < {end}; {counter} += {step}) {{"
-        );
-        for carry in carries {
-            self.define(carry.current, &name(carry.result));
+        if range.start != range.end {
+            let [counter, start, end] = [range.counter, range.start, range.end].map(name);
+            let (index, step) = (self.c_type(range.counter), range.step);
+            let first = if range.spread { start + " + lane" } else { start };
+            self.lines.extend((body.len() > SHORT_BODY).then(|| "#pragma unroll 1".into()));
+            emit!(
+                self,
+                "for ({index} {counter} = {first}; {counter} < {end}; {counter} += {step}) {{"
+            );
+            for carry in carries {
+                self.define(carry.current, &name(carry.result));
+            }
+            self.block(body);
+            for carry in carries {
+                emit!(self, "{} = {};", name(carry.result), name(carry.next));
+            }
+            emit!(self, "}}");
         }
-        let was_spread = self.is_spread;
-        self.is_spread |= range.spread;
-        self.block(body);
-        self.is_spread = was_spread;
-        for carry in carries {
-            emit!(self, "{} = {};", name(carry.result), name(carry.next));
-        }
-        self.line("}");
         if range.spread && !carries.is_empty() {
             self.merge(repeated);
         }
     }
 
-    /// A butterfly, after which every lane has the same results.
+    /// Leaves every lane with the same results. Each warp merges its own lanes, then takes one
+    /// result from every warp and merges those.
     fn merge(&mut self, repeated: &Loop) {
+        let lanes = self.kernel.lanes;
+        self.butterfly(repeated, lanes.min(WARP));
+        if lanes > WARP {
+            let warps = lanes / WARP;
+            emit!(self, "{{");
+            self.pass_carries(
+                repeated,
+                &format!("LOCAL_ID - lane + lane % {warps} * {WARP}"),
+                false,
+            );
+            for carry in &repeated.carries {
+                emit!(self, "{0} = other_{0};", name(carry.result));
+            }
+            emit!(self, "}}");
+            self.butterfly(repeated, warps);
+        }
+    }
+
+    fn butterfly(&mut self, repeated: &Loop, lanes: usize) {
         let merges = || repeated.carries.iter().filter_map(|c| Some((name(c.result), c.merge?)));
-        self.line("#pragma unroll");
-        emit!(self, "for (int apart = {}; apart > 0; apart /= 2) {{", self.kernel.lanes / 2);
+        emit!(self, "#pragma unroll");
+        emit!(self, "for (int apart = {}; apart > 0; apart /= 2) {{", lanes / 2);
+        self.pass_carries(repeated, "LOCAL_ID ^ apart", true);
         for (ours, merge) in merges() {
-            let of = self.kernel.storage(self.kernel.type_of(merge.merged));
-            emit!(self, "{of} other_{ours};");
-            emit!(self, "EXCHANGE({of}, other_{ours}, ({of}){ours}, apart, scratch)");
             self.define(merge.lower, &format!("lane & apart ? other_{ours} : {ours}"));
             self.define(merge.upper, &format!("lane & apart ? {ours} : other_{ours}"));
         }
@@ -145,92 +288,15 @@ impl Source<'_> {
         for (ours, merge) in merges() {
             emit!(self, "{ours} = {};", name(merge.merged));
         }
-        self.line("}");
+        emit!(self, "}}");
     }
 
-    fn expression(&self, expression: &Expression, of: DType) -> String {
-        match *expression {
-            Expression::Parameter(at) => format!("p{at}"),
-            Expression::Constant(bits) => constant(of, bits),
-            Expression::Load { buffer, index, length: None } => {
-                format!("b{buffer}[{}]", name(index))
-            }
-            Expression::Load { buffer, index, length: Some(length) } => {
-                let (unsigned, at) = (wrapping(self.c_type(index)), name(index));
-                format!("({unsigned}){at} < ({unsigned}){} ? b{buffer}[{at}] : 0", name(length))
-            }
-            Expression::Index(op, a, b) => index_op(op, &name(a), &name(b)),
-            Expression::Apply(primitive, ref operands) => {
-                let names: Vec<_> = operands.iter().copied().map(name).collect();
-                apply(primitive, self.c_type(operands[0]), &names)
-            }
-        }
-    }
-}
-
-fn constant(dtype: DType, bits: u64) -> String {
-    match (dtype, Scalar::from_bits(dtype, bits)) {
-        (DType::F32, _) => format!("f32_of_bits({bits:#x}u)"),
-        (DType::F64, _) => format!("f64_of_bits({bits:#x}ul)"),
-        (_, Scalar::Int(small @ -0x7fff_ffff..=0x7fff_ffff)) => small.to_string(),
-        (_, _) if dtype.size() <= 4 => format!("({dtype}){bits:#x}u"),
-        _ => format!("({dtype}){bits:#x}ul"),
-    }
-}
-
-fn index_op(op: IndexOp, a: &str, b: &str) -> String {
-    match op {
-        IndexOp::Add => format!("{a} + {b}"),
-        IndexOp::Subtract => format!("{a} - {b}"),
-        IndexOp::Multiply => format!("{a} * {b}"),
-        IndexOp::Min => format!("{a} < {b} ? {a} : {b}"),
-        IndexOp::Wrap => format!("{a} < {b} ? {a} : {a} - {b}"),
-        IndexOp::Divide => format!("({a} < 0 ? 0 : {a}) / {b}"),
-        IndexOp::DivideByReciprocal => format!("u64_multiply_high((u32)({a} < 0 ? 0 : {a}), {b})"),
-        IndexOp::Less => format!("{a} < {b}"),
-    }
-}
-
-/// The C type in which an integer's arithmetic wraps around: signed overflow is undefined, and
-/// narrow operands become `int`.
-fn wrapping(dtype: DType) -> DType {
-    if dtype.size() == 8 { DType::U64 } else { DType::U32 }
-}
-
-fn apply(primitive: Primitive, dtype: DType, operands: &[String]) -> String {
-    use Primitive::*;
-    let (a, b) = (&operands[0], &operands[operands.len() - 1]);
-    let infix = |symbol| format!("{a} {symbol} {b}");
-    let call = |function: &str| format!("{function}({})", operands.join(", "));
-    let wide = wrapping(dtype);
-    let arithmetic = |symbol| match dtype.is_float() {
-        true => infix(symbol),
-        false => format!("({dtype})(({wide}){a} {symbol} ({wide}){b})"),
-    };
-    match primitive {
-        Add => arithmetic("+"),
-        Subtract => arithmetic("-"),
-        Multiply => arithmetic("*"),
-        Divide => infix("/"),
-        MultiplyHigh => call(&format!("{dtype}_multiply_high")),
-        Negate => format!("-{a}"),
-        Abs => call("fabs"),
-        Sqrt => call("sqrt"),
-        Floor => call("floor"),
-        Ceil => call("ceil"),
-        Trunc => call("trunc"),
-        Rint => call("rint"),
-        And => infix("&"),
-        Or => infix("|"),
-        Xor => infix("^"),
-        ShiftLeft => format!("({dtype})(({wide}){a} << ({b} & {}))", dtype.bits() - 1),
-        ShiftRight => format!("{a} >> ({b} & {})", dtype.bits() - 1),
-        Less => infix("<"),
-        LessEqual => infix("<="),
-        Equal => infix("=="),
-        NotEqual => infix("!="),
-        Select => format!("{a} ? {} : {b}", operands[1]),
-        Convert(to) => format!("({to}){a}"),
-        Call(library) => call(library.name),
+    fn pass_carries(&mut self, repeated: &Loop, from: &str, is_near: bool) {
+        let passing = |value| {
+            let (ours, dtype) = (name(value), self.storage(value));
+            Passing { theirs: format!("other_{ours}"), ours, dtype, from: from.into(), is_near }
+        };
+        let passings: Vec<_> = repeated.carries.iter().map(|carry| passing(carry.result)).collect();
+        self.exchanges.write(&passings, &mut self.lines);
     }
 }

@@ -1,0 +1,123 @@
+//! A kernel's loads and stores. A thread moves neighbouring elements as one pack.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Node;
+use super::address::{Addresser, Place, SHARED};
+use super::unroll::Rooms;
+use crate::kernel::{BufferUse, IndexOp, PACK_BYTES, Scope, Store};
+use crate::op::{DType, Value};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Load {
+    pub slot: usize,
+    pub place: Place,
+    /// The place may be out of range, in which case the value is not used.
+    pub guarded: bool,
+    /// Whether the kernel may rest on the alignment of the place's offset and the buffer's end.
+    pub is_settled: bool,
+}
+
+pub struct Put {
+    pub place: Place,
+    pub value: Value,
+    pub rooms: Rooms,
+}
+
+/// The buffers that a kernel reads.
+#[derive(Default)]
+pub struct Reader {
+    /// Their slots, in order.
+    pub inputs: Vec<usize>,
+    buffers: FxHashMap<usize, usize>,
+    expected: FxHashSet<Load>,
+}
+
+/// The most elements around a place that could be an aligned pack, and that `exist`.
+fn width(place: &Place, dtype: DType, exist: impl Fn(i64, i64) -> bool) -> i64 {
+    let widest = place.base.alignment(PACK_BYTES / dtype.size());
+    let mut widths = (1..=widest.ilog2()).rev().map(|bits| 1 << bits);
+    widths.find(|&width| exist(place.step - place.step.rem_euclid(width), width)).unwrap_or(1)
+}
+
+impl Reader {
+    /// Only loads that were expected are packed.
+    pub fn expect(&mut self, load: Load) {
+        self.expected.insert(load);
+    }
+
+    pub fn load(&mut self, code: &mut Addresser, node: &Node, load: &Load) -> Value {
+        let buffer = *self.buffers.entry(load.slot).or_insert_with(|| {
+            self.inputs.push(load.slot);
+            code.builder.buffer(BufferUse { dtype: node.dtype, written: false })
+        });
+        let at = |step| Load { place: Place { step, ..load.place.clone() }, ..*load };
+        let width = width(&load.place, node.dtype, |first, width| {
+            (first..first + width).all(|step| self.expected.contains(&at(step)))
+        });
+        let (within, size) = (load.place.step.rem_euclid(width), node.size() as i64);
+        let mut index = code.position(&at(load.place.step - within).place, load.slot);
+
+        let is_aligned = width == 1 || (load.is_settled && load.place.base.offset % width == 0);
+        let can_clamp = width > 1 && is_aligned && size % width == 0;
+        if load.guarded && can_clamp {
+            let last = code.owned(load.slot, size - width);
+            index = code.builder.index(IndexOp::Clamp, index, last);
+        }
+        let is_checked = !is_aligned || (load.guarded && !can_clamp);
+        let length = is_checked.then(|| code.owned(load.slot, size));
+        let pack = code.builder.load(buffer, index, length, width as u8);
+        code.builder.element(pack, within as u8)
+    }
+}
+
+/// Where and how a thread stores some elements.
+pub struct Writer {
+    pub buffer: usize,
+    pub slot: usize,
+    pub dtype: DType,
+    pub scope: Scope,
+    pub spread: bool,
+    pub may_pack: bool,
+}
+
+impl Writer {
+    /// Elements that are to share a pack must come in a row.
+    pub fn store(&self, code: &mut Addresser, mut puts: &[Put]) {
+        while let Some(first) = puts.first() {
+            let width = width(&first.place, self.dtype, |start, width| {
+                self.may_pack
+                    && start == first.place.step
+                    && first.place.base.offset % width == 0
+                    && puts.get(..width as usize).is_some_and(is_run)
+            });
+            let run;
+            (run, puts) = puts.split_at(width as usize);
+            self.store_run(code, run);
+        }
+    }
+
+    fn store_run(&self, code: &mut Addresser, run: &[Put]) {
+        let (first, last) = (&run[0], &run[run.len() - 1]);
+        let (common, shrinking): (Vec<_>, Vec<_>) =
+            first.rooms.iter().partition(|room| last.rooms.contains(room));
+        let condition = code.all_positive(common);
+        let count = shrinking.first().map(|room| code.position(room, SHARED));
+        let index = code.position(&first.place, self.slot);
+        let value = code.builder.pack(&run.iter().map(|put| put.value).collect::<Vec<_>>());
+        let Writer { buffer, spread, .. } = *self;
+        code.builder.store(self.scope, Store { buffer, index, value, spread, condition, count });
+    }
+}
+
+/// Whether elements are neighbours with the same rooms, but for one that shrinks by each.
+fn is_run(puts: &[Put]) -> bool {
+    let moved = |place: &Place, by: i64| Place { step: place.step + by, ..place.clone() };
+    let first = &puts[0];
+    let shrinking = (0..first.rooms.len()).find(|&at| puts[1].rooms[at] != first.rooms[at]);
+    puts.iter().zip(0..).all(|(put, by)| {
+        let expected = |at| moved(&first.rooms[at], if Some(at) == shrinking { -by } else { 0 });
+        put.place == moved(&first.place, by)
+            && put.rooms.iter().enumerate().all(|(at, room)| *room == expected(at))
+    })
+}

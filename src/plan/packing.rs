@@ -1,0 +1,185 @@
+//! Decides how much of a kernel one thread runs at a time: several items, several iterations of a
+//! loop, or all of its share of a row. None of this changes a result.
+
+use super::index::{Affine, Level};
+use super::nest::{Nest, Site};
+use super::order::{BLOCK, Order};
+use super::survey::Survey;
+use super::{Source, Target};
+use crate::kernel::PACK_BYTES;
+use crate::op::{Operation, shape};
+
+/// The most weight in all the copies of a body. It bounds registers and the time to compile.
+const BUDGET: usize = 640;
+
+/// The most elements that a thread has under way in a loop, and the most iterations.
+const UNDER_WAY: [usize; 2] = [16, 8];
+
+/// The side of the square in which a group of threads transposes.
+pub const TILE: usize = 32;
+
+pub struct Packing {
+    /// Whether the kernel is large enough to deserve code that suits its sizes.
+    pub is_large: bool,
+    /// The items of one thread.
+    pub items: usize,
+    /// Sees the items as rows and columns, and deals them out in squares. This is for an input
+    /// whose neighbours are in a column.
+    pub transposed: Option<[usize; 2]>,
+    pub loops: Vec<Turn>,
+}
+
+/// One turn of a loop, as a thread runs it.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// How many iterations it is.
+    pub repeats: usize,
+    /// It is the only turn, so there is no loop, and every pass shares its values.
+    pub is_held: bool,
+}
+
+impl Packing {
+    pub fn choose(survey: &Survey, nest: &Nest, target: &Target) -> Packing {
+        let loops = &nest.space.loops;
+        let levels = (0..loops.len()).map(Some).chain([None]);
+        let is_large = target.is_filled_by(levels.map(|at| nest.runs(at)).fold(0.0, f64::max));
+        let body = Body { survey, nest };
+
+        let transposed = body.transposed().filter(|_| is_large);
+        let items = match body.items_of_a_thread(target) {
+            items if transposed.is_some() => items.min(4),
+            items => items,
+        };
+        let transposed = transposed.filter(|_| items == 4 || items == 2);
+        let turn = |number: usize| match is_large || nest.domain.held.is_some() {
+            true => body.turn(number, items),
+            false => Turn { repeats: 1, is_held: false },
+        };
+        Packing { is_large, items, transposed, loops: (0..loops.len()).map(turn).collect() }
+    }
+}
+
+struct Body<'a> {
+    survey: &'a Survey,
+    nest: &'a Nest,
+}
+
+impl Body<'_> {
+    fn sites_at(&self, level: Level) -> impl Iterator<Item = &Site> {
+        self.nest.sites.iter().filter(move |site| self.nest.space.level(&site.index) == level)
+    }
+
+    fn loads(&self) -> impl Iterator<Item = &Site> {
+        let is_scalar = |site: &Site| self.survey.entries[site.node].node.source == Source::Scalar;
+        self.nest.sites.iter().filter(move |site| site.computed.is_none() && !is_scalar(site))
+    }
+
+    fn weight<'a>(&self, sites: impl Iterator<Item = &'a Site>) -> usize {
+        let weight = |site: &Site| {
+            let node = &self.survey.entries[site.node].node;
+            match (node.operation(), &site.computed) {
+                (Some(Operation::Map(function)), Some(_)) => function.cost() as usize,
+                (Some(Operation::View(_)), Some(_)) => 0,
+                (_, Some(computed)) => computed.inputs.len(),
+                (_, None) => usize::from(node.source != Source::Scalar),
+            }
+        };
+        sites.map(weight).sum::<usize>().max(1)
+    }
+
+    /// Enough to make a pack of the widest elements that are streamed.
+    fn items_of_a_thread(&self, target: &Target) -> usize {
+        let (nest, domain) = (self.nest, self.nest.domain);
+        let node = |at: usize| &self.survey.entries[at].node;
+        let is_map = |root: &super::nest::Root| {
+            root.overwrites.is_none() && node(root.node).size() == domain.items()
+        };
+        if domain.lanes > 1
+            || !nest.roots.iter().all(is_map)
+            || !target.is_filled_by(domain.items() as f64)
+        {
+            return 1;
+        }
+        let touched = self.loads().map(|site| site.node).chain(nest.roots.iter().map(|r| r.node));
+        let touched: Vec<_> = touched.map(node).collect();
+        let largest = touched.iter().map(|node| node.size()).fold(0, usize::max);
+        let streamed = touched.iter().filter(|node| 2 * node.size() >= largest);
+        let mut items = PACK_BYTES / streamed.map(|node| node.dtype.size()).fold(1, usize::max);
+        let weight = self.weight(nest.sites.iter());
+        // The items of one thread must share their loops, and so their part.
+        while items > 1
+            && (items * weight > super::knob("BUDGET", BUDGET)
+                || (domain.parts > 1 && domain.rows % items != 0))
+        {
+            items /= 2;
+        }
+        items
+    }
+
+    fn transposed(&self) -> Option<[usize; 2]> {
+        let (nest, root) = (self.nest, &self.nest.roots[0]);
+        let (index, extents) =
+            (&nest.sites[root.stores[0].0].index, &self.survey.entries[root.node].node.shape);
+        if !nest.space.loops.is_empty() || root.overwrites.is_some() {
+            return None;
+        }
+        let is_contiguous = |position: &Affine, axis: usize| {
+            let is_unit =
+                |term: &(usize, i64)| term.1.abs() == 1 && index[axis].terms[..] == [(term.0, 1)];
+            position.terms.iter().any(is_unit)
+        };
+        self.loads().find_map(|site| {
+            let node = &self.survey.entries[site.node].node;
+            let position = nest.space.flatten(&site.index, &node.shape);
+            let axis = (0..index.len()).find(|&axis| is_contiguous(&position, axis))?;
+            let sides = [extents[axis], shape::size(&extents[axis + 1..])];
+            let is_whole = 2 * node.size() >= nest.domain.items();
+            (is_whole && sides.iter().all(|&side| 2 * side >= TILE)).then_some(sides)
+        })
+    }
+
+    fn turn(&self, number: usize, items: usize) -> Turn {
+        let (nest, level) = (self.nest, Some(number));
+        let order = nest.space.loops[number].order;
+        let is_innermost = nest.space.loops.iter().all(|other| other.around != level);
+        let weight = self.weight(self.sites_at(level));
+
+        let has_passes = self.sites_at(level).any(|site| site.passes.len() > 1);
+        let all =
+            trips(order).next_multiple_of(if order.width == 1 && trips(order) > 2 { 4 } else { 1 });
+        let is_worth_holding =
+            is_innermost && has_passes && all * order.width * weight <= 2 * BUDGET;
+        if (number == 0 && nest.domain.held.is_some()) || (order.can_be_held() && is_worth_holding)
+        {
+            return Turn { repeats: all, is_held: true };
+        }
+
+        let across = match self.spread_around(level) {
+            Some(0) if nest.domain.held.is_some() => {
+                let held = nest.space.loops[0].order;
+                trips(held) * held.width / 2
+            }
+            Some(spread) => nest.space.loops[spread].order.width,
+            None => items,
+        };
+        let fits = |repeats: &usize| {
+            repeats * across <= super::knob("UNDER", UNDER_WAY[0])
+                && repeats * across * weight <= super::knob("LOOP", BUDGET / 2)
+                && *repeats <= trips(order).min(BLOCK / order.width)
+                && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))
+        };
+        let repeats = (1..=UNDER_WAY[1].ilog2()).rev().map(|bits| 1 << bits).find(fits);
+        Turn { repeats: repeats.filter(|_| is_innermost).unwrap_or(1), is_held: false }
+    }
+
+    /// The spread loop that this one is, or is inside.
+    fn spread_around(&self, level: Level) -> Level {
+        let inner = self.nest.space.loops[level?];
+        if inner.order.lanes > 1 { level } else { self.spread_around(inner.around) }
+    }
+}
+
+/// The iterations of one lane, were they taken one at a time.
+fn trips(order: Order) -> usize {
+    order.chunk.div_ceil(order.lanes * order.width)
+}
