@@ -14,6 +14,7 @@ mod nest;
 mod order;
 mod packing;
 mod reduce;
+mod stencil;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -175,17 +176,55 @@ pub const MOST_RECOMPUTED: u8 = 7;
 const KERNEL_BUDGET: usize = 1024;
 
 pub fn plan(nodes: &[Node], target: &Target) -> Plan {
+    let sweeps = stencil::sweeps(nodes, target);
+    if sweeps.is_empty() {
+        return fused(nodes, target);
+    }
+    let mut plan = Plan { steps: Vec::new(), slots: nodes.len(), recomputed: Vec::new() };
+    let mut nodes = nodes.to_vec();
+    for sweep in sweeps {
+        let mut inputs = nodes.clone();
+        inputs.iter_mut().for_each(|node| node.demand = Demand::Input);
+        sweep.inputs.iter().for_each(|&input| inputs[input].demand = Demand::Asked);
+        plan.extend(fused(&inputs, target), &mut nodes);
+        plan.extend(Plan { steps: sweep.steps, slots: 0, recomputed: Vec::new() }, &mut nodes);
+    }
+    plan.extend(fused(&nodes, target), &mut nodes);
+    plan
+}
+
+fn fused(nodes: &[Node], target: &Target) -> Plan {
     let survey = survey::survey(nodes, target);
     let mut budget = KERNEL_BUDGET;
     loop {
         let plan = lower::lower(&survey, target, fuse::fuse(&survey, target, budget));
-        let fits = |step: &Step| match &step.work {
-            Work::Kernel(launch) => launch.kernel.argument_bytes() <= target.argument_bytes,
-            Work::Matmul(_) => true,
-        };
-        if budget == 1 || plan.steps.iter().all(fits) {
+        if budget == 1 || plan.steps.iter().all(|step| step.fits(target)) {
             return plan;
         }
         budget /= 2;
+    }
+}
+
+impl Plan {
+    /// Adds steps, and marks the nodes that they store.
+    fn extend(&mut self, more: Plan, nodes: &mut [Node]) {
+        for output in more.steps.iter().flat_map(|step| &step.outputs) {
+            if let Some(node) = nodes.get_mut(output.slot) {
+                (node.source, node.demand) = (Source::Stored { exclusive: false }, Demand::Input);
+                node.inputs.clear();
+            }
+        }
+        self.steps.extend(more.steps);
+        self.slots = self.slots.max(more.slots);
+        self.recomputed.extend(more.recomputed);
+    }
+}
+
+impl Step {
+    fn fits(&self, target: &Target) -> bool {
+        match &self.work {
+            Work::Kernel(launch) => launch.kernel.argument_bytes() <= target.argument_bytes,
+            Work::Matmul(_) => true,
+        }
     }
 }

@@ -1,0 +1,229 @@
+//! Restates one step of a loop as arithmetic on the cells of a grid, and on their neighbours.
+//!
+//! Each value lies on the grid at some offset, wrapping around. Slices and rolls only change that
+//! offset, and a value is shifted where its reader wants it at another.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::period::{Carry, Period, Wire};
+use crate::op::{Operation, Shape, View};
+use crate::plan::Node;
+
+/// A smaller grid gains too little to be worth a long compile.
+const FEWEST_CELLS: usize = 1 << 14;
+
+const MOST_AXES: usize = 4;
+
+/// A distance along each axis.
+pub type Offsets = SmallVec<[i64; MOST_AXES]>;
+
+/// A value in every cell.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Field {
+    /// An operation of this step.
+    Computed(usize),
+    /// Places in [`Body::carries`] and [`Body::constants`].
+    Carried(usize),
+    Constant(usize),
+    /// An input of an operation.
+    Scalar(usize, usize),
+}
+
+/// A field, as the cell that is `shift` further on has it.
+#[derive(Clone)]
+pub struct Operand {
+    pub field: Field,
+    pub shift: Offsets,
+}
+
+pub struct Body<'a> {
+    pub nodes: &'a [Node],
+    pub grid: Shape,
+    /// The nodes of the first step, and their operands. Views have none.
+    pub operations: Vec<(&'a Node, Vec<Operand>)>,
+    pub carries: Vec<Carry>,
+    /// What each carry is in the next step.
+    pub next: Vec<Operand>,
+    pub constants: Vec<usize>,
+    /// For each axis, the cells that one step spoils at a tile's start and at its end.
+    pub margins: SmallVec<[[usize; 2]; MOST_AXES]>,
+}
+
+pub fn shifts_a_grid(node: &Node) -> bool {
+    let shifts = matches!(
+        node.operation(),
+        Some(Operation::Rotate { .. } | Operation::View(View::Window(_)))
+    );
+    shifts && node.size() >= FEWEST_CELLS / 2
+}
+
+/// Whether each element may follow from elements near it.
+pub fn is_local(node: &Node) -> bool {
+    match node.operation() {
+        Some(Operation::Map(_) | Operation::Rotate { .. } | Operation::View(View::Window(_))) => {
+            true
+        }
+        Some(Operation::Update(region)) => region.iter().all(|span| span.step == 1),
+        _ => false,
+    }
+}
+
+/// A node's extents on a grid with this many axes. Along those of 1, every cell has the same value.
+pub fn extents(node: &Node, axes: usize) -> Shape {
+    std::iter::repeat_n(1, axes - node.shape.len()).chain(node.shape.iter().copied()).collect()
+}
+
+impl<'a> Body<'a> {
+    pub fn new(nodes: &'a [Node], period: &Period) -> Option<Body<'a>> {
+        let operations: Vec<_> =
+            (0..period.wires.len()).map(|at| &nodes[period.node(0, at)]).collect();
+        let mut constants = Vec::new();
+        for wire in period.wires.iter().flatten() {
+            match wire {
+                Wire::Constant(node) if !constants.contains(node) => constants.push(*node),
+                _ => {}
+            }
+        }
+        let all = || operations.iter().copied().chain(constants.iter().map(|&node| &nodes[node]));
+        let axes = all().map(|node| node.shape.len()).max().filter(|&axes| axes <= MOST_AXES)?;
+        let longest = |axis| all().map(|node| extents(node, axes)[axis]).fold(1, usize::max);
+        let grid: Shape = (0..axes).map(longest).collect();
+        let cells = grid.iter().copied().fold(1, usize::saturating_mul);
+        if cells < FEWEST_CELLS || !operations.iter().all(|node| stays_on(&grid, node, nodes)) {
+            return None;
+        }
+
+        let operations = operations.into_iter().map(|node| (node, Vec::new())).collect();
+        let (carries, margins) = (period.carries(), SmallVec::new());
+        let mut body =
+            Body { nodes, grid, operations, carries, next: Vec::new(), constants, margins };
+        body.connect(period);
+        body.margins = (0..axes).map(|axis| [-1, 1].map(|side| body.margin(axis, side))).collect();
+        let fills_grid = body.carried().any(|node| node.size() >= cells / 2);
+        (fills_grid && body.margins.iter().any(|&margin| margin != [0, 0])).then_some(body)
+    }
+
+    /// A node like each carry.
+    pub fn carried(&self) -> impl Iterator<Item = &Node> {
+        self.carries.iter().map(|carry| self.operations[carry.operation].0)
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &Operand> {
+        self.operations.iter().flat_map(|operation| &operation.1).chain(&self.next)
+    }
+
+    /// Goes down the step, so that a value can lie where its last reader wants it.
+    fn connect(&mut self, period: &Period) {
+        let origin: Offsets = smallvec![0; self.grid.len()];
+        let mut homes = vec![None; self.operations.len()];
+        for at in 0..self.carries.len() {
+            let carry = self.carries[at];
+            let wire = match carry.age {
+                1 => Wire::Local(carry.operation),
+                age => Wire::Earlier(Carry { age: age - 1, ..carry }),
+            };
+            let next = self.operand(period, &mut homes, wire, origin.clone());
+            self.next.extend(next);
+        }
+        for at in (0..self.operations.len()).rev() {
+            let Some(home) = homes[at].clone() else { continue };
+            for (input, &wire) in period.wires[at].iter().enumerate() {
+                let wanted = match self.operations[at].0.operation() {
+                    Some(Operation::Update(region)) if input == 1 => {
+                        region.iter().map(|span| span.start as i64).collect()
+                    }
+                    _ => home.clone(),
+                };
+                let scalar = || Operand { field: Field::Scalar(at, input), shift: origin.clone() };
+                let operand = self.operand(period, &mut homes, wire, wanted).unwrap_or_else(scalar);
+                self.operations[at].1.push(operand);
+            }
+        }
+    }
+
+    /// An input with its first element at `wanted`, or `None` for a scalar.
+    fn operand(
+        &self,
+        period: &Period,
+        homes: &mut [Option<Offsets>],
+        wire: Wire,
+        mut wanted: Offsets,
+    ) -> Option<Operand> {
+        let (field, node) = match wire {
+            Wire::Scalar => return None,
+            Wire::Local(at) => (Field::Computed(at), self.operations[at].0),
+            Wire::Earlier(carry) => (
+                Field::Carried(self.carries.binary_search(&carry).ok()?),
+                self.operations[carry.operation].0,
+            ),
+            Wire::Constant(node) => (
+                Field::Constant(self.constants.iter().position(|&known| known == node)?),
+                &self.nodes[node],
+            ),
+        };
+        let (axes, extents) = (0..self.grid.len(), extents(node, self.grid.len()));
+        let mut home = smallvec![0; axes.len()];
+        if let Field::Computed(at) = field {
+            match node.operation() {
+                Some(Operation::View(View::Window(window))) => {
+                    wanted
+                        .iter_mut()
+                        .zip(&window.origin)
+                        .for_each(|(wanted, &start)| *wanted -= start as i64);
+                    return self.operand(period, homes, period.wires[at][0], wanted);
+                }
+                Some(&Operation::Rotate { axis, shift }) => {
+                    let back = if 2 * shift > extents[axis] { extents[axis] } else { 0 };
+                    wanted[axis] -= shift as i64 - back as i64;
+                    return self.operand(period, homes, period.wires[at][0], wanted);
+                }
+                operation => {
+                    let is_free = |axis: usize| {
+                        extents[axis] < self.grid[axis]
+                            && matches!(operation, Some(Operation::Map(_)))
+                    };
+                    let first = || {
+                        axes.clone()
+                            .map(|axis| if is_free(axis) { wanted[axis] } else { 0 })
+                            .collect()
+                    };
+                    home = homes[at].get_or_insert_with(first).clone();
+                }
+            }
+        }
+        let shift = axes.map(|axis| if extents[axis] == 1 { 0 } else { home[axis] - wanted[axis] });
+        Some(Operand { field, shift: shift.collect() })
+    }
+
+    /// How far one step reaches toward a side of an axis.
+    fn margin(&self, axis: usize, side: i64) -> usize {
+        let mut reaches: Vec<usize> = Vec::new();
+        let reach = |operand: &Operand, reaches: &[usize]| {
+            let below = if let Field::Computed(at) = operand.field { reaches[at] } else { 0 };
+            below.saturating_add((operand.shift[axis] * side).max(0) as usize)
+        };
+        for (_, operands) in &self.operations {
+            reaches
+                .push(operands.iter().map(|operand| reach(operand, &reaches)).fold(0, usize::max));
+        }
+        self.next.iter().map(|operand| reach(operand, &reaches)).fold(0, usize::max)
+    }
+}
+
+/// Whether an operation keeps each axis where it is on the grid, and wraps around only with it.
+fn stays_on(grid: &[usize], node: &Node, nodes: &[Node]) -> bool {
+    let input = &nodes[node.inputs[0] as usize];
+    let has_all_axes = node.shape.len() == grid.len() && input.shape.len() == grid.len();
+    match node.operation() {
+        Some(Operation::Map(_)) => true,
+        Some(&Operation::Rotate { axis, .. }) => has_all_axes && node.shape[axis] == grid[axis],
+        Some(Operation::View(View::Window(window))) => {
+            let stays = |(axis, movement): (usize, &Option<(usize, i64)>)| match input.shape[axis] {
+                1 => movement.is_none_or(|(from, _)| input.shape[from] == 1),
+                _ => *movement == Some((axis, 1)) && node.shape[axis] > 1,
+            };
+            has_all_axes && window.moves.iter().enumerate().all(stays)
+        }
+        _ => has_all_axes && is_local(node),
+    }
+}
