@@ -13,6 +13,9 @@ const TINY: usize = 4096;
 /// Up to this extent, a side is thin in any product.
 const NARROW: usize = 4;
 
+/// With an inner axis and a count of multiplications up to these, fusing saves more than it costs.
+const SHALLOW: [usize; 2] = [16, 1 << 19];
+
 /// Up to this extent, a side is thin enough to be worth it when the other operand is never stored.
 const THIN: usize = 64;
 
@@ -41,6 +44,7 @@ impl Array {
         let (a, b) = (a.astype(dtype), b.astype(dtype));
         let is_thin = m.min(n) == 1
             || k <= NARROW
+            || (k <= SHALLOW[0] && (m * k).saturating_mul(n) <= SHALLOW[1])
             || (m * k).saturating_mul(n) <= TINY
             || (a.grain.is_outer && n <= THIN && m <= k)
             || (b.grain.is_outer && m <= THIN && n <= k);

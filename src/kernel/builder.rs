@@ -136,6 +136,10 @@ impl Builder {
         all.map_or(yes, |all| self.select(all, yes, no))
     }
 
+    pub fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+        self.expression(Expression::MultiplyAdd([a, b, c]), self.types[c.index()])
+    }
+
     pub fn lane(&mut self) -> Value {
         self.expression(Expression::Lane, Type::Index)
     }
@@ -299,6 +303,7 @@ impl Expression {
             }
             Expression::Load { index, length, .. } => [*index].into_iter().chain(*length).collect(),
             Expression::Index(_, a, b) => smallvec![*a, *b],
+            Expression::MultiplyAdd(operands) => (*operands).into(),
             Expression::Apply(_, operands) | Expression::Pack(operands) => operands.clone(),
             Expression::Element(value, _)
             | Expression::Listed { index: value, .. }

@@ -81,6 +81,8 @@ pub enum Expression {
     Lane,
     Pack(SmallVec<[Value; 3]>),
     Element(Value, u8),
+    /// `a * b + c`, rounded once.
+    MultiplyAdd([Value; 3]),
     /// The parameter that is `index` places after `first`, in a row of `count`.
     Listed {
         first: usize,

@@ -13,13 +13,18 @@ use super::packing::Packing;
 use super::reduce::{Course, Term, position_dtype, reduce};
 use super::survey::Survey;
 use super::unroll::{Element, Unroller};
-use super::{Launch, Output, Parameter, Plan, Source, Step, Target, Work, loops};
+use super::{Launch, Output, Parameter, Plan, Source, Step, Target, Work, loops, product};
 use crate::kernel::{BufferUse, Scope, Type, Values};
 use crate::op::{DType, Emit, Operation, Primitive, Reducer, Value, cast};
 
 pub fn lower(survey: &Survey, target: &Target, fused: Fused) -> Plan {
     let step = |stage| match stage {
         Stage::Kernel(nest) => kernel_step(survey, &nest, &Packing::choose(survey, &nest, target)),
+        Stage::Matmul { node, operands, product } if product::is_small(&product, target) => {
+            let operands = operands.map(|at| (survey.entries[at].slot, &survey.entries[at].node));
+            let (launch, inputs) = product::launch(&product, operands, target);
+            Step { work: Work::Kernel(launch), outputs: vec![output(survey, node, None)], inputs }
+        }
         Stage::Matmul { node, operands, product } => Step {
             work: Work::Matmul(product),
             outputs: vec![output(survey, node, None)],

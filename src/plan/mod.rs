@@ -13,6 +13,7 @@ mod lower;
 mod nest;
 mod order;
 mod packing;
+mod product;
 mod reduce;
 mod stencil;
 mod survey;

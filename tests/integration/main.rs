@@ -17,5 +17,6 @@ mod package;
 mod random_programs;
 mod replay;
 mod sandbox;
+mod schedules;
 mod threads;
 mod timing;

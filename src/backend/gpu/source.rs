@@ -144,6 +144,7 @@ impl Source<'_> {
                 let names: Vec<_> = operands.iter().copied().map(name).collect();
                 apply(primitive, self.c_type(operands[0]), &names)
             }
+            Expression::MultiplyAdd(operands) => format!("fma({})", operands.map(name).join(", ")),
             Expression::Lane => "lane".into(),
             Expression::Pack(ref elements) => {
                 self.declare_pack(value);

@@ -119,13 +119,14 @@ impl<'a> Lowering<'a> {
         let (node, grid) = (&self.body.nodes[slot], &self.body.grid);
         let guarded =
             extents(node, grid.len()).iter().zip(grid).any(|(&own, &all)| own > 1 && own < all);
+        let cells = 0..self.cells.len();
         let load = |cell| Load {
             slot,
             place: self.position(node, cell, Self::wrapped),
             guarded,
             is_settled: true,
         };
-        let loads: Vec<_> = (0..shape::size(&self.tiling.patch)).map(load).collect();
+        let loads: Vec<_> = cells.map(load).collect();
         loads.iter().for_each(|load| self.reader.expect(load.clone()));
         loads.iter().map(|load| self.reader.load(&mut self.code, node, load)).collect()
     }

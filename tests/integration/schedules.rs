@@ -1,0 +1,210 @@
+//! The ways in which large kernels are spread over a GPU's threads. Each must give the CPU's bits,
+//! at round sizes and at awkward ones.
+
+use arrhai::rhai;
+
+use crate::harness::{Contents, DEVICES, contents, run, session};
+
+/// Whole numbers, whose sums are exact in any order.
+const PRELUDE: &str = "
+    fn numbers(shape, dtype) { compute(randint(0, 8, shape).astype(dtype)) }
+    fn launches() { kernel_stats().launches }
+    seed(7);";
+
+/// Rows enough for a kernel to count as large. A simulator runs few threads, and runs them slowly.
+fn rows(device: &str) -> usize {
+    let is_simulated =
+        |info: &arrhai::DeviceInfo| info.name == device && info.description.contains("Oclgrind");
+    if arrhai::devices().iter().any(is_simulated) { 144 } else { 4400 }
+}
+
+/// The script gives a list of arrays, and may use `n`. A GPU takes at most `launches` for them.
+#[track_caller]
+fn agrees(setup: &str, script: &str, launches: i64) {
+    for device in &*DEVICES {
+        let results = |on: &str| {
+            let script = format!(
+                "{PRELUDE} let n = {}; {setup}
+                 let before = launches();
+                 [compute({{ {script} }}), launches() - before]",
+                rows(device)
+            );
+            let mut outcome: rhai::Array = run(&mut session(on), &script).cast();
+            let arrays = outcome[0].take().cast::<rhai::Array>().into_iter();
+            (
+                arrays.map(|array| contents(array).unwrap()).collect::<Vec<Contents>>(),
+                outcome[1].as_int().unwrap(),
+            )
+        };
+        let ((got, taken), (expected, _)) = (results(device), results("cpu"));
+        for (result, (got, expected)) in got.iter().zip(&expected).enumerate() {
+            let first =
+                got.numbers.iter().zip(&expected.numbers).enumerate().find(|(_, (a, b))| a != b);
+            assert!(got == expected, "on {device}, result {result} differs at {first:?}: {setup}");
+        }
+        assert!(device == "cpu" || taken <= launches, "on {device}, {taken} launches: {setup}");
+    }
+}
+
+#[test]
+fn maps_take_any_dtype_start_and_length() {
+    for dtype in ["u8", "i16", "f32", "f64"] {
+        let setup = format!("let a = numbers(n * 33 + 1, {dtype});");
+        agrees(&setup, "[a + a, a[1:] * a[:-1], a[16:-2] > a[::-1][18:]]", 3);
+    }
+}
+
+#[test]
+fn maps_broadcast_slice_and_roll_rows_of_any_length() {
+    for (columns, dtype) in [(48, "u8"), (36, "f32"), (37, "f32")] {
+        let setup = format!("let a = numbers([n, {columns}], {dtype});");
+        agrees(
+            &setup,
+            "[a * a[3] + a[:, 1, newaxis] - roll(a, 1, 1) + roll(a, [5, -2], [0, 1]), a[1:, 2:] + 1]",
+            2,
+        );
+    }
+}
+
+#[test]
+fn transposes_go_by_tiles() {
+    for (shape, dtype) in
+        [("[n, 64]", "f32"), ("[n + 1, 35]", "f32"), ("[2, n / 2, 50]", "f64"), ("[n, 41]", "u8")]
+    {
+        agrees(&format!("let a = numbers({shape}, {dtype});"), "[a.mT + 1]", 1);
+    }
+}
+
+#[test]
+fn rows_and_what_follows_from_them_are_one_kernel() {
+    for shape in
+        ["[n, 64]", "[n, 100]", "[n, 33]", "[n / 16, 1027]", "[n / 48, 4100]", "[n / 48, 9000]"]
+    {
+        let script = "
+            let e = a - amax(a, #{ axis: 1, keepdims: true });
+            [e * sum(e, #{ axis: 1, keepdims: true }) + argmax(a, 1)[:, newaxis].astype(f32)]";
+        agrees(
+            &format!("let a = numbers({shape}, f32);"),
+            script,
+            if shape.contains("48") { 7 } else { 1 },
+        );
+    }
+}
+
+#[test]
+fn sibling_reductions_share_a_pass() {
+    for (shape, axis) in [
+        ("[n * 2, 64]", "0"),
+        ("[n * 2 + 3, 37]", "0"),
+        ("[n * 99 + 1]", "()"),
+        ("[n * 100]", "()"),
+    ] {
+        let script = format!("[sum(a, {axis}), amax(a * a, {axis}), argmin(a, {axis})]");
+        agrees(&format!("let a = numbers({shape}, f32);"), &script, 2);
+    }
+}
+
+#[test]
+fn rows_are_reduced_on_the_way_down_columns() {
+    for (rows, columns) in [("n * 2", 64), ("n + 1", 100), ("n + 3", 35), ("n", 260)] {
+        let setup =
+            format!("let x = numbers([{rows}, {columns}], f64); let w = numbers({columns}, f64);");
+        agrees(&setup, "[(x @ w % 5) @ x]", 2);
+    }
+}
+
+#[test]
+fn short_axes_are_unrolled_inside_packs() {
+    let setup = "let p = numbers([n * 32, 8], f32); let c = numbers([5, 8], f32); let q = numbers([n / 4, 3], f32);";
+    let script = "
+        let d = p[:, newaxis] - c;
+        let e = q - q[:, newaxis];
+        [argmin(sum(d * d, 2), 1), sum(e * sum(e * e, 2)[:, :, newaxis], 1)]";
+    agrees(setup, script, 2);
+}
+
+#[test]
+fn small_products_take_any_layout() {
+    for (m, k, n, dtype) in [(32, 300, 48, "f32"), (19, 261, 10, "f32"), (21, 70, 33, "f64")] {
+        let setup = format!(
+            "let a = numbers([2, {m}, {k}], {dtype}); let b = numbers([{k}, {n}], {dtype});
+             let at = numbers([{k}, {m}], {dtype}); let bt = numbers([{n} + 1, {k}], {dtype});"
+        );
+        agrees(&setup, "[a @ b, at.T @ bt[1:].T, a @ a.mT]", 3);
+    }
+}
+
+#[test]
+fn a_stencil_of_slices_takes_several_steps_a_launch() {
+    for (shape, dtype) in [("[n, 128]", "f32"), ("[n + 1, 131]", "f32"), ("[150, 134]", "f64")] {
+        let script = "
+            for step in 0..13 {
+                let around = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:];
+                u[1:-1, 1:-1] = 0.2 * (u[1:-1, 1:-1] + around) + step;
+            }
+            [u]";
+        agrees(&format!("let u = numbers({shape}, {dtype});"), script, 7);
+    }
+}
+
+#[test]
+fn a_stencil_of_rolls_wraps_around_its_tiles() {
+    for shape in ["[n, 128]", "[131, 201]", "[20, 900]"] {
+        let script = "
+            for step in 0..9 {
+                let rows = cells + roll(cells, 1, 0) + roll(cells, -1, 0);
+                let block = rows + roll(rows, 1, 1) + roll(rows, -1, 1);
+                cells = ((block == 3) | ((block == 4) & (cells == 1))).astype(u8);
+            }
+            [cells]";
+        agrees(&format!("let cells = compute(numbers({shape}, u8) % 2);"), script, 5);
+    }
+}
+
+#[test]
+fn coupled_fields_step_together() {
+    let setup = "let e = numbers([140, 150], f32); let hx = numbers([140, 149], f32); let hy = numbers([139, 150], f32);
+                 let c = numbers([140, 150], f32); let slope = numbers(149, f32); let gain = numbers([], f32);";
+    let script = "
+        for step in 0..8 {
+            hx = hx - slope * (e[:, 1:] - e[:, :-1]) / 16;
+            hy = hy + gain * (e[1:] - e[:-1]) / 16;
+            e[1:-1, 1:-1] += c[1:-1, 1:-1] / 16 * (hy[1:, 1:-1] - hy[:-1, 1:-1] - hx[1:-1, 1:] + hx[1:-1, :-1]);
+        }
+        [e, hx, hy]";
+    agrees(setup, script, 4);
+}
+
+#[test]
+fn a_stencil_may_read_older_steps_in_any_number_of_axes() {
+    for (shape, launches) in
+        [("[20000]", 4), ("[150, 140]", 4), ("[3, 100, 101]", 4), ("[100, 90, 3]", 10)]
+    {
+        let script = "
+            for step in 0..10 {
+                let next = 2 * u - old + 0.1 * (roll(u, 2, -1) + roll(u, -1, u.ndim / 3) - 2 * u);
+                old = u;
+                u = next;
+            }
+            [u, old]";
+        agrees(
+            &format!("let u = numbers({shape}, f32); let old = numbers({shape}, f32);"),
+            script,
+            launches,
+        );
+    }
+}
+
+#[test]
+fn a_stencil_loop_keeps_the_steps_that_a_script_keeps() {
+    let script = "
+        let frames = [];
+        for step in 0..12 {
+            let around = roll(u, 1, 0) + roll(u, -1, 1);
+            u = 0.25 * around + 0.5 * u;
+            if step == 4 { frames.push(u); }
+            if step == 11 { frames.push(around); }
+        }
+        frames + [u]";
+    agrees("let u = numbers([140, 132], f32);", script, 6);
+}
