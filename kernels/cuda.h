@@ -12,7 +12,10 @@ typedef float f32;
 typedef double f64;
 
 #define KERNEL(group_size) extern "C" __global__ void __launch_bounds__(group_size)
+#define KERNEL_AMONG(group_size, residents) \
+    extern "C" __global__ void __launch_bounds__(group_size, residents)
 #define GLOBAL
+
 #define SHARED __shared__
 #define RESTRICT __restrict__
 #define BARRIER __syncthreads()
@@ -24,10 +27,14 @@ typedef double f64;
 #define u32_multiply_high(a, b) __umulhi(a, b)
 #define u64_multiply_high(a, b) __umul64hi(a, b)
 
+// Any address is harmless.
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
+
 // Passing values in a group: every thread posts `ours` to a `place` in shared memory and meets a
 // barrier; then each sets `theirs` to what the thread `from` posted, and meets another.
-#define POST(type, place, ours) ((type*)(place))[LOCAL_ID] = ours
-#define TAKE(type, place, ours, from, theirs) theirs = ((type*)(place))[from]
+#define PLACE(type, place) ((type*)(place))
+#define POST(type, place, ours) PLACE(type, place)[LOCAL_ID] = ours
+#define TAKE(type, place, ours, from, theirs) theirs = PLACE(type, place)[from]
 
 // The same within 32 threads in a row. With a shuffle, it needs no memory.
 #define HAS_SHUFFLE 1

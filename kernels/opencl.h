@@ -17,6 +17,7 @@ typedef double f64;
 #endif
 
 #define KERNEL(group_size) __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void
+#define KERNEL_AMONG(group_size, residents) KERNEL(group_size)
 #define GLOBAL __global
 #define SHARED __local
 #define RESTRICT restrict
@@ -29,11 +30,13 @@ typedef double f64;
 #define u32_multiply_high(a, b) mul_hi((u32)(a), (u32)(b))
 #define u64_multiply_high(a, b) mul_hi((u64)(a), (u64)(b))
 
-#define POST(type, place, ours) ((__local type*)(place))[LOCAL_ID] = ours
-#define TAKE(type, place, ours, from, theirs) theirs = ((__local type*)(place))[from]
+#define PLACE(type, place) ((__local type*)(place))
+#define POST(type, place, ours) PLACE(type, place)[LOCAL_ID] = ours
+#define TAKE(type, place, ours, from, theirs) theirs = PLACE(type, place)[from]
 
-// OpenCL 1.2 has no shuffle, but NVIDIA's compiler takes PTX.
+// OpenCL 1.2 has no shuffle and no prefetch that works, but NVIDIA's compiler takes PTX.
 #ifdef __NV_CL_C_VERSION
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
 #define HAS_SHUFFLE 1
 #define NEAR_POST(type, place, ours)
 #define NEAR_BARRIER
@@ -47,6 +50,7 @@ typedef double f64;
 #define SHUFFLE(word, from) \
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"((u32)(from)))
 #else
+#define PREFETCH(address)
 #define HAS_SHUFFLE 0
 #define NEAR_POST POST
 #define NEAR_BARRIER BARRIER

@@ -1,4 +1,5 @@
-//! Matrix products. A thin one is a broadcast and a sum, so it fuses; the rest go to a library.
+//! Matrix products. A thin one is a broadcast and a sum, so it fuses; the rest are kernels of
+//! their own.
 
 use smallvec::smallvec;
 
@@ -48,12 +49,10 @@ impl Array {
             || (m * k).saturating_mul(n) <= TINY
             || (a.grain.is_outer && n <= THIN && m <= k)
             || (b.grain.is_outer && m <= THIN && n <= k);
-        let product = if is_thin || !dtype.is_float() {
-            a.summed_products(&b)
-        } else {
-            a.library_product(&b, &batch)
-        };
-        Ok(product?.reshaped(shape))
+        if is_thin || !dtype.is_float() {
+            return Ok(a.summed_products(&b)?.reshaped(shape));
+        }
+        a.whole_product(&b, &batch, shape)
     }
 
     /// Contracts the last axis with the other's last but one, and broadcasts nothing.
@@ -81,11 +80,11 @@ impl Array {
             false => n,
         };
         let (a, b) = (a.with_unit_axes(&[a.ndim()]), b.with_unit_axes(&[b.ndim() - 2]));
-        let products = a.with(Elementwise::Multiply, &b)?;
+        let products = a.with(Elementwise::Term, &b)?;
         products.fold(Reducer::Sum, &[products.ndim() - 2], stride)
     }
 
-    fn library_product(&self, b: &Array, batch: &[usize]) -> Result<Array> {
+    fn whole_product(&self, b: &Array, batch: &[usize], shape: Shape) -> Result<Array> {
         let ([m, k], n, count) = (matrices(self).1, matrices(b).1[1], shape::size(batch));
         let stacked = |x: &Array, [rows, columns]: [usize; 2]| match x.ndim() {
             2 | 3 if batch.len() <= 1 => x.broadcast_to(&[count, rows, columns]),
@@ -99,14 +98,8 @@ impl Array {
             true => (self.reshaped(smallvec![1, count * m, k]), b.with_unit_axes(&[0])),
             false => (stacked(self, [m, k])?, stacked(b, [k, n])?),
         };
-        let (shape, dtype) = ([a.shape()[0], a.shape()[1], n], a.dtype());
-        a.record(
-            Operation::Matmul,
-            &[(&a).into(), (&b).into()],
-            [dtype; 2],
-            &shape,
-            Grain::default(),
-        )
+        let operands = [(&a).into(), (&b).into()];
+        a.record(Operation::Matmul, &operands, [a.dtype(); 2], &shape, Grain::default())
     }
 }
 

@@ -75,8 +75,8 @@ impl Array {
         let is_pairwise = self.grain.is_outer && shape::size(&shape) >= MANY_RESULTS;
         let stride = if is_pairwise { FAR } else { stride };
         let axes = axes.iter().map(|axis| 1 << axis).sum();
-        let mut result =
-            self.derive(Operation::Reduce(Reduction { reducer, axes, stride }), dtype, &shape);
+        let reduction = Reduction { reducer, axes, stride, is_outer: self.grain.is_outer };
+        let mut result = self.derive(Operation::Reduce(reduction), dtype, &shape);
         result.grain.is_outer = is_pairwise;
         Ok(result)
     }

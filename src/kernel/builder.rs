@@ -95,18 +95,29 @@ impl Builder {
         self.expression(Expression::Index(op, a, b), of)
     }
 
-    /// A parameter for each of `count` iterations of a loop, and the one for its `counter`.
-    pub fn listed(&mut self, of: Type, count: usize, counter: Value) -> Value {
+    /// Adds a row of parameters, and gives their places.
+    pub fn list(&mut self, of: Type, count: usize) -> std::ops::Range<usize> {
         let first = self.parameters.len();
         self.parameters.resize(first + count, of);
-        self.expression(Expression::Listed { first, count, index: counter }, of)
+        first..first + count
+    }
+
+    pub fn listed(&mut self, list: std::ops::Range<usize>, index: Value) -> Value {
+        let (first, count) = (list.start, list.len());
+        self.expression(Expression::Listed { first, count, index }, self.parameters[first])
     }
 
     /// An element, or a pack of `width` of them.
-    pub fn load(&mut self, buffer: usize, index: Value, length: Option<Value>, width: u8) -> Value {
+    pub fn load(
+        &mut self,
+        buffer: usize,
+        index: Value,
+        [length, ahead]: [Option<Value>; 2],
+        width: u8,
+    ) -> Value {
         let dtype = self.buffers[buffer].dtype;
         let of = if width == 1 { Type::Data(dtype) } else { Type::Pack(dtype, width) };
-        self.expression(Expression::Load { buffer, index, length }, of)
+        self.expression(Expression::Load { buffer, index, length, ahead }, of)
     }
 
     pub fn pack(&mut self, elements: &[Value]) -> Value {
@@ -138,6 +149,11 @@ impl Builder {
 
     pub fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
         self.expression(Expression::MultiplyAdd([a, b, c]), self.types[c.index()])
+    }
+
+    pub fn pooled(&mut self, packs: &[Value], position: Value) -> Value {
+        let of = Type::Data(self.dtype(packs[0]));
+        self.expression(Expression::Pooled { packs: packs.into(), position }, of)
     }
 
     pub fn lane(&mut self) -> Value {
@@ -246,7 +262,8 @@ impl Builder {
         let [prologue, body] =
             [Scope::LAUNCH, Scope::ITEM].map(|scope| nest::block(&self, scope, &self.stores));
         let Builder { buffers, parameters, types, .. } = self;
-        Kernel { buffers, parameters, types, wide, lanes, prologue, item: Self::ITEM, body }
+        let (residents, item) = (None, Self::ITEM);
+        Kernel { buffers, parameters, types, wide, lanes, residents, prologue, item, body }
     }
 
     /// New names with the types of `like`.
@@ -290,8 +307,13 @@ impl Emit for Builder {
     }
 
     fn apply(&mut self, primitive: Primitive, operands: &[Value]) -> Value {
-        let dtype = primitive.result(self.dtype(operands[operands.len() - 1]));
-        self.expression(Expression::Apply(primitive, operands.into()), Type::Data(dtype))
+        let last = self.types[operands[operands.len() - 1].index()];
+        let of = if primitive == Primitive::Select {
+            last
+        } else {
+            Type::Data(primitive.result(last.dtype()))
+        };
+        self.expression(Expression::Apply(primitive, operands.into()), of)
     }
 }
 
@@ -301,8 +323,13 @@ impl Expression {
             Expression::Parameter(_) | Expression::Constant(_) | Expression::Lane => {
                 SmallVec::new()
             }
-            Expression::Load { index, length, .. } => [*index].into_iter().chain(*length).collect(),
+            Expression::Load { index, length, ahead, .. } => {
+                [*index].into_iter().chain(*length).chain(*ahead).collect()
+            }
             Expression::Index(_, a, b) => smallvec![*a, *b],
+            Expression::Pooled { packs, position } => {
+                packs.iter().copied().chain([*position]).collect()
+            }
             Expression::MultiplyAdd(operands) => (*operands).into(),
             Expression::Apply(_, operands) | Expression::Pack(operands) => operands.clone(),
             Expression::Element(value, _)

@@ -27,6 +27,10 @@ pub struct Kernel {
     pub wide: bool,
     /// A power of two.
     pub lanes: usize,
+    /// How many groups of threads should fit on one of a GPU's units together, if the planner
+    /// knows. Fewer leave each thread more registers.
+    pub residents: Option<usize>,
+
     /// What is the same for all items.
     pub prologue: Block,
     pub item: Value,
@@ -73,9 +77,11 @@ pub enum Expression {
         buffer: usize,
         index: Value,
         length: Option<Value>,
+        /// How much further on a later turn will load, for a cache to fetch now.
+        ahead: Option<Value>,
     },
     Index(IndexOp, Value, Value),
-    /// `Convert` also takes an index.
+    /// `Convert` also takes an index, and for threads so does `Select`.
     Apply(Primitive, SmallVec<[Value; 3]>),
     // The rest are for threads only.
     Lane,
@@ -95,6 +101,12 @@ pub enum Expression {
         value: Value,
         distance: i32,
         is_near: bool,
+    },
+    /// An element of what all lanes have for some packs of one type: all of the first pack, lane by
+    /// lane, then all of the next. An item must be a whole group.
+    Pooled {
+        packs: SmallVec<[Value; 3]>,
+        position: Value,
     },
 }
 

@@ -191,6 +191,8 @@ table! {
     FloatPower [] 2 Float 20 library!(2 "pow", f32::powf, f64::powf);
     FloatRemainder [] 2 Float 8 library!(2 "fmod", libm::fmodf, libm::fmod);
     MultiplyHigh [] 2 Bits 1 primitive(Primitive::MultiplyHigh);
+        // A term of a matrix product. No one sees it, so it may be added to its sum unrounded.
+    Term [] 2 Any 1 composed(compose::multiply);
     Philox [] 2 Bits 40 composed(compose::philox);
     Where [] 3 Any 1 primitive(Primitive::Select);
     // A result is always cast to its node's dtype, so this is both `astype` and a copy.

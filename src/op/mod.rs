@@ -38,6 +38,6 @@ pub enum Operation {
     Update(Arc<Region>),
     /// The input folded along some axes, which the result lacks.
     Reduce(Reduction),
-    /// `[batch, m, k]` times `[batch, k, n]`, by the device's library.
+    /// `[batch, m, k]` times `[batch, k, n]`. The result may have any shape of its size.
     Matmul,
 }

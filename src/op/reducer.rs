@@ -24,6 +24,8 @@ pub struct Reduction {
     /// How far apart in memory the folded elements are expected to lie. With the shapes, this
     /// fixes the order of summation when the reduction is recorded, whatever is fused later.
     pub stride: usize,
+    /// Whether the input is all pairs of smaller arrays, and so is computed and not loaded.
+    pub is_outer: bool,
 }
 
 impl Reduction {
@@ -53,6 +55,22 @@ impl Reducer {
             Reducer::Min | Reducer::ArgMin => Scalar::Int(greatest),
             Reducer::Max | Reducer::ArgMax => Scalar::Int(least),
         }
+    }
+
+    /// As `combine`, where `b` comes later than all that `a` has seen. The position that goes with
+    /// the identity must be 0.
+    pub fn follow(self, e: &mut dyn Emit, a: &[Value], b: &[Value]) -> SmallVec<[Value; 2]> {
+        let [low, high] = match self {
+            Reducer::ArgMin => [a[0], b[0]],
+            Reducer::ArgMax => [b[0], a[0]],
+            _ => return self.combine(e, a, b),
+        };
+        let tests = [
+            compose::compare(e, Primitive::LessEqual, low, high),
+            Elementwise::IsNan.emit(e, &a[..1]),
+        ];
+        let keep = e.apply(Primitive::Or, &tests);
+        smallvec![e.select(keep, a[0], b[0]), e.select(keep, a[1], b[1])]
     }
 
     /// Joins two partial results: each an element, and its position if that is sought.

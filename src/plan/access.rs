@@ -16,6 +16,8 @@ pub struct Load {
     pub guarded: bool,
     /// Whether the kernel may rest on the alignment of the place's offset and the buffer's end.
     pub is_settled: bool,
+    /// How much further on to prefetch, or 0.
+    pub ahead: i64,
 }
 
 pub struct Put {
@@ -66,7 +68,8 @@ impl Reader {
         }
         let is_checked = !is_aligned || (load.guarded && !can_clamp);
         let length = is_checked.then(|| code.owned(load.slot, size));
-        let pack = code.builder.load(buffer, index, length, width as u8);
+        let ahead = (load.ahead != 0).then(|| code.owned(load.slot, load.ahead));
+        let pack = code.builder.load(buffer, index, [length, ahead], width as u8);
         code.builder.element(pack, within as u8)
     }
 }

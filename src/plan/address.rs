@@ -128,10 +128,10 @@ impl Addresser {
         self.builder.parameter(of)
     }
 
-    /// The one of these values that belongs to a loop's `counter`.
-    pub fn listed(&mut self, of: Type, values: &[Parameter], counter: Value) -> Value {
+    /// Parameters that can be indexed.
+    pub fn list(&mut self, of: Type, values: &[Parameter]) -> std::ops::Range<usize> {
         self.parameters.extend(values);
-        self.builder.listed(of, values.len(), counter)
+        self.builder.list(of, values.len())
     }
 
     /// A size, a stride or an offset.
@@ -208,6 +208,9 @@ impl Addresser {
             Atom::Lane => return self.builder.lane(),
             Atom::Counter(number) => return self.counters[&number],
             Atom::Fixed(step) => return self.builder.fixed_index(step),
+            Atom::Quotient(dividend, divisor) if self.splits_lanes(&dividend, divisor) => {
+                (IndexOp::Divide, self.sum(&dividend), self.builder.fixed_index(divisor))
+            }
             Atom::Quotient(dividend, divisor) => {
                 let position = self.sum(&dividend);
                 if self.space.bounds(&dividend)[1].max(divisor) <= u32::MAX.into() {
@@ -226,6 +229,12 @@ impl Addresser {
             }
         };
         self.builder.index(op, a, b)
+    }
+
+    /// Such a division is a shift, and the same at every size.
+    fn splits_lanes(&self, dividend: &Affine, divisor: i64) -> bool {
+        let reach = self.space.reach(std::slice::from_ref(dividend));
+        !reach.has_item && reach.level.is_none() && divisor.count_ones() == 1
     }
 
     fn sum(&mut self, affine: &Affine) -> Value {

@@ -91,13 +91,13 @@ impl Fuser<'_> {
         let mut evaluations = 0.0;
         for &stage in &self.readers[node] {
             let Some(nest) = self.nest(stage) else { return true };
-            if !entry.node.is_view() && !self.can_compute(nest, node) {
+            if !entry.node.is_transparent() && !self.can_compute(nest, node) {
                 return true;
             }
             let sites = nest.sites_of(node);
             evaluations += sites.iter().map(|&site| nest.evaluations(site)).sum::<f64>();
         }
-        if entry.node.is_view() || entry.node.bytes() > self.target.room / 2 {
+        if entry.node.is_transparent() || entry.node.bytes() > self.target.room / 2 {
             return false;
         }
 
@@ -153,7 +153,8 @@ impl Fuser<'_> {
         for &site in &sites {
             let unroll = survey.entries[node].order.is_some_and(|order| {
                 let is_busy = nest.runs(nest.level(site)) * order.length as f64 >= BUSY;
-                order.length <= if is_busy { UNROLLED[0] } else { NARROW }
+                order.lanes == 1
+                    && order.length <= if is_busy { UNROLLED[0] } else { NARROW }
                     && order.length * sites.len() <= UNROLLED[1].min(budget)
             });
             nest.inline(survey, site, unroll);
@@ -250,8 +251,8 @@ impl Fuser<'_> {
         let entry = &self.survey.entries[node].node;
         let (left, right) = (entry.inputs[0] as usize, entry.inputs[1] as usize);
         let [(a, a_layout), (b, b_layout)] = [left, right].map(|operand| self.operand(operand));
-        let (batch, m, n) = (entry.shape[0], entry.shape[1], entry.shape[2]);
-        let k = self.survey.entries[left].node.shape[2];
+        let [left, right] = [left, right].map(|operand| &self.survey.entries[operand].node.shape);
+        let (batch, m, k, n) = (left[0], left[1], left[2], right[2]);
         let product = Matmul { dtype: entry.dtype, batch, m, k, n, operands: [a_layout, b_layout] };
         self.fused.stages.push(Stage::Matmul { node, operands: [a, b], product });
         for operand in [a, b] {

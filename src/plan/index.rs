@@ -125,7 +125,7 @@ impl Space {
                 Reach { level: Some(number), spread, has_item: false }
             }
             _ if extent == 1 => return Affine::default(),
-            _ => Reach { has_item: true, ..Reach::default() },
+            _ => Reach { has_item: atom == Atom::Item, ..Reach::default() },
         };
         self.intern(atom, [0, extent as i64 - 1], reach)
     }
@@ -192,11 +192,8 @@ impl Space {
             rest = dividend.clone();
         }
         let [low, high] = self.bounds(&rest);
-        if rest.terms.is_empty() && low >= 0 {
-            return (quotient.shifted(low / divisor), Affine::default().shifted(low % divisor));
-        }
-        if low >= 0 && high < divisor {
-            return (quotient, rest);
+        if low >= 0 && low / divisor == high / divisor {
+            return (quotient.shifted(low / divisor), rest.shifted(low % divisor - low));
         }
         let reach = self.reach(std::slice::from_ref(&rest));
         let bounds = [low, high].map(|bound| bound.max(0) / divisor);

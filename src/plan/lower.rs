@@ -6,20 +6,23 @@ use smallvec::SmallVec;
 use super::access::{Load, Put, Reader, Writer};
 use super::address::{Addresser, Place};
 use super::fuse::{Fused, Stage};
-use super::index::{Affine, Level, Reach, Space};
+use super::index::{Affine, Atom, Level, Reach, Space};
 use super::nest::{Computed, Nest, Root, Site};
 use super::order::Order;
 use super::packing::Packing;
 use super::reduce::{Course, Term, position_dtype, reduce};
-use super::survey::Survey;
+use super::survey::{MANYFOLD, Survey};
 use super::unroll::{Element, Unroller};
 use super::{Launch, Output, Parameter, Plan, Source, Step, Target, Work, loops, product};
 use crate::kernel::{BufferUse, Scope, Type, Values};
 use crate::op::{DType, Emit, Operation, Primitive, Reducer, Value, cast};
 
+/// How far ahead a loop prefetches.
+const TURNS_AHEAD: usize = 4;
+
 pub fn lower(survey: &Survey, target: &Target, fused: Fused) -> Plan {
     let step = |stage| match stage {
-        Stage::Kernel(nest) => kernel_step(survey, &nest, &Packing::choose(survey, &nest, target)),
+        Stage::Kernel(nest) => kernel_step(survey, &nest, target),
         Stage::Matmul { node, operands, product } if product::is_small(&product, target) => {
             let operands = operands.map(|at| (survey.entries[at].slot, &survey.entries[at].node));
             let (launch, inputs) = product::launch(&product, operands, target);
@@ -44,7 +47,9 @@ fn output(survey: &Survey, node: usize, overwrites: Option<usize>) -> Output {
 struct Lowering<'a> {
     survey: &'a Survey,
     nest: &'a Nest,
+    target: &'a Target,
     packing: &'a Packing,
+
     code: Addresser,
     unroller: Unroller<'a>,
     reader: Reader,
@@ -53,7 +58,8 @@ struct Lowering<'a> {
     values: Vec<(Element, Vec<Value>)>,
 }
 
-fn kernel_step(survey: &Survey, nest: &Nest, packing: &Packing) -> Step {
+fn kernel_step(survey: &Survey, nest: &Nest, target: &Target) -> Step {
+    let packing = &Packing::choose(survey, nest, target);
     let mut code = Addresser::new(Space::over(&nest.space.loops));
     for root in &nest.roots {
         let dtype = survey.entries[root.node].node.dtype;
@@ -62,7 +68,8 @@ fn kernel_step(survey: &Survey, nest: &Nest, packing: &Packing) -> Step {
     let mut unroller = Unroller::new(nest, packing);
     let scopes = loops::open(&mut code, nest, packing, &mut unroller);
     let (reader, values) = (Reader::default(), vec![Default::default(); nest.sites.len()]);
-    let mut lowering = Lowering { survey, nest, packing, code, unroller, reader, scopes, values };
+    let mut lowering =
+        Lowering { survey, nest, target, packing, code, unroller, reader, scopes, values };
     if packing.is_large {
         lowering.expect_loads();
     }
@@ -139,7 +146,21 @@ impl Lowering<'_> {
         // A map checks as it runs, which costs it little, and so serves all slices and sizes.
         let is_settled = position.offset == 0 && !space.loops.is_empty();
         let (place, guarded) = (self.place(&position, element), site.guarded || !rooms.is_empty());
-        Load { slot: entry.slot, place, guarded, is_settled }
+        let ahead = self.ahead(site, &place);
+        Load { slot: entry.slot, place, guarded, is_settled, ahead }
+    }
+
+    /// Threads that load the same elements have too few under way between them, so they prefetch.
+    fn ahead(&self, site: &Site, place: &Place) -> i64 {
+        let Some(number) = self.nest.space.level(&site.index) else { return 0 };
+        let (order, size) =
+            (self.nest.space.loops[number].order, self.survey.entries[site.node].node.size());
+        let is_shared = self.nest.runs(Some(number)) >= (MANYFOLD * size) as f64;
+        let is_stream = self.packing.is_large && order.parts() > 1 && self.nest.domain.lanes == 1;
+        let is_counter =
+            |term: &&(usize, i64)| *self.code.space.atom(term.0) == Atom::Counter(number);
+        let turn = place.base.terms.iter().find(is_counter).filter(|_| is_shared && is_stream);
+        turn.map_or(0, |term| term.1 * super::knob("AHEAD", TURNS_AHEAD) as i64)
     }
 
     fn value(&mut self, site: &Site, element: Element) -> Value {
@@ -200,11 +221,11 @@ impl Lowering<'_> {
             sites.iter().map(|&site| this.get(site, element)).collect()
         };
         let Some(number) = computed.fold else {
-            let term = |(at, sites)| {
+            let term = |(at, sites): (usize, &[usize])| {
                 let mut values = values(self, sites, element);
                 let position = crate::op::Scalar::Int(at as i128);
                 values.extend(counts_in.map(|dtype| self.code.builder.constant(dtype, position)));
-                Term { values, exists: None }
+                Term { values, factors: self.factors(sites[0], element), exists: None }
             };
             let terms: Vec<_> = computed.inputs.chunks(width).enumerate().map(term).collect();
             return reduce(&mut self.code.builder, by, order, Course::Unrolled, &terms);
@@ -222,13 +243,22 @@ impl Lowering<'_> {
                 let position = self.code.position(&place, super::address::SHARED);
                 self.code.builder.apply(Primitive::Convert(dtype), &[position])
             }));
-            terms.push(Term { values, exists: self.code.all_positive(&room) });
+            let factors = self.factors(computed.inputs[0], element);
+            terms.push(Term { values, factors, exists: self.code.all_positive(&room) });
         }
         let course = match self.packing.loops[number].is_held {
             true => Course::Held(self.scope(self.nest.space.level(&site.index))),
             false => Course::Loop(self.scopes[number]),
         };
         reduce(&mut self.code.builder, by, order, course, &terms)
+    }
+
+    fn factors(&self, site: usize, element: Element) -> Option<[Value; 2]> {
+        let site = &self.nest.sites[site];
+        let node = &self.survey.entries[site.node].node;
+        let is_fused = self.target.lanes_are_threads && node.is_term() && node.dtype.is_float();
+        let inputs = &site.computed.as_ref().filter(|_| is_fused)?.inputs;
+        Some([0, 1].map(|at| self.get(inputs[at], element)))
     }
 
     fn store(&mut self, buffer: usize, root: &Root) {

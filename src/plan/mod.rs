@@ -24,7 +24,7 @@ mod unroll;
 use smallvec::SmallVec;
 
 use crate::kernel::{Kernel, Matmul};
-use crate::op::{DType, Operation, Shape, shape};
+use crate::op::{DType, Elementwise, Operation, Shape, shape};
 
 /// One value of the graph. A snapshot lists each after its inputs, and is the plan cache's key: it
 /// holds no buffer and no scalar's value.
@@ -83,8 +83,13 @@ impl Node {
         }
     }
 
-    fn is_view(&self) -> bool {
-        matches!(self.operation(), Some(Operation::View(_)))
+    fn is_term(&self) -> bool {
+        self.operation() == Some(&Operation::Map(Elementwise::Term))
+    }
+
+    /// Whether this is computed wherever it is read, and stored only if it is asked for.
+    fn is_transparent(&self) -> bool {
+        self.is_term() || matches!(self.operation(), Some(Operation::View(_)))
     }
 
     fn inputs(&self) -> impl Iterator<Item = usize> {

@@ -2,8 +2,9 @@
 //! alone, never from what is fused around it, so a sum that is computed twice has the same bits.
 
 use super::Target;
+use crate::op::{DType, Reduction};
 
-/// Up to this length a reduction is one plain loop, which can nest anywhere.
+/// Up to this length a reduction may be one plain loop, which can nest anywhere.
 pub const SHORT: usize = 32;
 
 /// Up to this extent, an item computes all of a result's last axis.
@@ -29,25 +30,46 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn choose(length: usize, results: usize, stride: usize, target: &Target) -> Order {
+    pub fn choose(
+        length: usize,
+        results: usize,
+        reduction: &Reduction,
+        dtype: DType,
+        target: &Target,
+    ) -> Order {
+        let stride = reduction.stride;
         let contiguous = stride <= NARROW || results <= NARROW;
-        let lanes = if contiguous { lanes_for(length, target) } else { 1 };
+        // A thread for each short row would load apart from its neighbours.
+        let is_short_row = (NARROW + 1..=SHORT).contains(&length)
+            && stride == 1
+            && results > SHORT
+            && !reduction.is_outer;
+        let lanes = match contiguous {
+            true if is_short_row && target.lanes_are_threads => {
+                length.div_ceil(WIDTH).next_power_of_two().min(target.lanes[0])
+            }
+            true => lanes_for(length, target),
+            false => 1,
+        };
         let trip = length.div_ceil(lanes);
         // A serial loop can nest in its consumer, which is worth more than a little parallelism.
         let longest = target.least_trip * if lanes > 1 { 4 } else { 16 };
         // A thread takes a pack of columns, so those need more parts to fill the device.
+        let takes_columns = lanes == 1 && target.lanes_are_threads;
         let threads = target.threads
-            * if lanes == 1 && target.lanes_are_threads { crate::plan::knob("COLS", 2) } else { 1 };
+            * [1, [2, crate::plan::knob("COLS", 4)][usize::from(reduction.is_outer)]]
+                [usize::from(takes_columns)];
         let parts = if trip > longest { threads / (results * lanes) } else { 1 };
         let trip = match trip.div_ceil(parts.max(1)) {
             _ if parts <= 1 => trip.next_multiple_of(WIDTH),
             share if share <= target.least_trip => target.least_trip,
             share => share.next_multiple_of(BLOCK / 2),
         };
+        let width = if dtype == DType::F64 { WIDTH / 2 } else { WIDTH };
         let is_packed = lanes > 1
-            && length.is_multiple_of(WIDTH)
+            && length.is_multiple_of(width)
             && target.is_filled_by(length as f64 * results as f64);
-        let width = if is_packed { WIDTH } else { 1 };
+        let width = if is_packed { width } else { 1 };
         Order { length, lanes, width, chunk: (trip * lanes).min(length) }
     }
 

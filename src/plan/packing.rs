@@ -21,12 +21,26 @@ pub const TILE: usize = 32;
 pub struct Packing {
     /// Whether the kernel is large enough to deserve code that suits its sizes.
     pub is_large: bool,
-    /// The items of one thread.
+    /// The neighbouring items of one thread.
     pub items: usize,
-    /// Sees the items as rows and columns, and deals them out in squares. This is for an input
-    /// whose neighbours are in a column.
-    pub transposed: Option<[usize; 2]>,
+    pub layout: Layout,
     pub loops: Vec<Turn>,
+}
+
+/// How items are dealt out to threads. All but the first see them as matrices of rows and columns.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    InOrder,
+    /// In squares, for an input whose neighbours are in a column.
+    Transposed([usize; 2]),
+    /// A thread has this many rows too, for a reduction in which they all load the same.
+    Blocked([usize; 2], usize),
+}
+
+impl Layout {
+    pub fn rows_of_a_thread(self) -> usize {
+        if let Layout::Blocked(_, rows) = self { rows } else { 1 }
+    }
 }
 
 /// One turn of a loop, as a thread runs it.
@@ -45,17 +59,18 @@ impl Packing {
         let is_large = target.is_filled_by(levels.map(|at| nest.runs(at)).fold(0.0, f64::max));
         let body = Body { survey, nest };
 
-        let transposed = body.transposed().filter(|_| is_large);
-        let items = match body.items_of_a_thread(target) {
-            items if transposed.is_some() => items.min(4),
-            items => items,
+        let (layout, items) = match body.items_of_a_thread(target) {
+            Some(items) => body
+                .transposed(items)
+                .or_else(|| body.blocked(items))
+                .unwrap_or((Layout::InOrder, items)),
+            None => (Layout::InOrder, 1),
         };
-        let transposed = transposed.filter(|_| items == 4 || items == 2);
         let turn = |number: usize| match is_large || nest.domain.held.is_some() {
-            true => body.turn(number, items),
+            true => body.turn(number, items, layout),
             false => Turn { repeats: 1, is_held: false },
         };
-        Packing { is_large, items, transposed, loops: (0..loops.len()).map(turn).collect() }
+        Packing { is_large, items, layout, loops: (0..loops.len()).map(turn).collect() }
     }
 }
 
@@ -88,7 +103,7 @@ impl Body<'_> {
     }
 
     /// Enough to make a pack of the widest elements that are streamed.
-    fn items_of_a_thread(&self, target: &Target) -> usize {
+    fn items_of_a_thread(&self, target: &Target) -> Option<usize> {
         let (nest, domain) = (self.nest, self.nest.domain);
         let node = |at: usize| &self.survey.entries[at].node;
         let is_map = |root: &super::nest::Root| {
@@ -98,7 +113,7 @@ impl Body<'_> {
             || !nest.roots.iter().all(is_map)
             || !target.is_filled_by(domain.items() as f64)
         {
-            return 1;
+            return None;
         }
         let touched = self.loads().map(|site| site.node).chain(nest.roots.iter().map(|r| r.node));
         let touched: Vec<_> = touched.map(node).collect();
@@ -113,14 +128,33 @@ impl Body<'_> {
         {
             items /= 2;
         }
-        items
+        Some(items)
     }
 
-    fn transposed(&self) -> Option<[usize; 2]> {
+    fn blocked(&self, items: usize) -> Option<(Layout, usize)> {
+        let entries = &self.survey.entries;
+        let folds_pairs = |site: &Site| {
+            matches!(entries[site.node].node.operation(), Some(Operation::Reduce(reduction)) if reduction.is_outer)
+                && site.computed.as_ref().is_some_and(|computed| computed.fold.is_some())
+        };
+        let extents = &entries[self.nest.roots[0].node].node.shape;
+        let results = &extents[..extents.len() - usize::from(self.nest.domain.parts > 1)];
+        let mut sides = results.iter().copied().rev().filter(|&extent| extent > 1);
+        let (columns, rows) = (sides.next()?, sides.next()?);
+        let items = 1 << (items | columns).trailing_zeros();
+        let most =
+            (UNDER_WAY[0] / items).min(BUDGET / (items * self.weight(self.nest.sites.iter())));
+        let together = (2..=most).rev().find(|&together| rows % together == 0)?;
+        self.sites_at(None)
+            .any(folds_pairs)
+            .then_some((Layout::Blocked([rows, columns], together), items))
+    }
+
+    fn transposed(&self, items: usize) -> Option<(Layout, usize)> {
         let (nest, root) = (self.nest, &self.nest.roots[0]);
         let (index, extents) =
             (&nest.sites[root.stores[0].0].index, &self.survey.entries[root.node].node.shape);
-        if !nest.space.loops.is_empty() || root.overwrites.is_some() {
+        if !nest.space.loops.is_empty() || items == 1 {
             return None;
         }
         let is_contiguous = |position: &Affine, axis: usize| {
@@ -134,11 +168,12 @@ impl Body<'_> {
             let axis = (0..index.len()).find(|&axis| is_contiguous(&position, axis))?;
             let sides = [extents[axis], shape::size(&extents[axis + 1..])];
             let is_whole = 2 * node.size() >= nest.domain.items();
-            (is_whole && sides.iter().all(|&side| 2 * side >= TILE)).then_some(sides)
+            (is_whole && sides.iter().all(|&side| 2 * side >= TILE))
+                .then_some((Layout::Transposed(sides), items.min(4)))
         })
     }
 
-    fn turn(&self, number: usize, items: usize) -> Turn {
+    fn turn(&self, number: usize, items: usize, layout: Layout) -> Turn {
         let (nest, level) = (self.nest, Some(number));
         let order = nest.space.loops[number].order;
         let is_innermost = nest.space.loops.iter().all(|other| other.around != level);
@@ -164,7 +199,8 @@ impl Body<'_> {
         };
         let fits = |repeats: &usize| {
             repeats * across <= super::knob("UNDER", UNDER_WAY[0])
-                && repeats * across * weight <= super::knob("LOOP", BUDGET / 2)
+                && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2)
+                    <= super::knob("LOOP", BUDGET / 2)
                 && *repeats <= trips(order).min(BLOCK / order.width)
                 && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))
         };

@@ -6,10 +6,10 @@
 
 use super::access::{Load, Put, Reader, Writer};
 use super::address::{Addresser, Place, SHARED};
-use super::index::{Affine, Atom, Loop, Space};
+use super::index::{Affine, Atom, Index, Loop, Space};
 use super::order::Order;
 use super::{Launch, Node, Target};
-use crate::kernel::{BufferUse, Matmul, Pace, Scope, Values, WARP};
+use crate::kernel::{BufferUse, Kernel, Matmul, PACK_BYTES, Pace, Scope, Values};
 use crate::op::{Emit, Primitive, Scalar, Value};
 
 const SIDE: usize = 4;
@@ -34,8 +34,8 @@ struct Lowering<'a> {
     code: Addresser,
     reader: Reader,
     slices: usize,
-    /// The thread's matrix, its slice, and its first row and column.
-    matrix: Affine,
+    /// The item's matrix and its tile there; the thread's slice, and its first row and column.
+    tile: Index,
     slice: Affine,
     corner: [Affine; 2],
     /// Whether tiles overhang the result's rows, and its columns.
@@ -50,7 +50,7 @@ pub fn launch(product: &Matmul, operands: Operands, target: &Target) -> (Launch,
     // The largest tiles that still give most of the device's units a group.
     let fills =
         |side: &usize| 12 * tiles(*side).iter().product::<usize>() * lanes >= target.threads;
-    let mut sides = [16, 8, 4, 2, 1].into_iter().filter(|side| side * side <= lanes);
+    let mut sides = [8, 4, 2, 1].into_iter().filter(|side| side * side <= lanes);
     let side = sides.find(|side| fills(side) || *side <= SIDE).unwrap_or(1);
     let (tiles, slices) = (tiles(side), lanes / (side * side));
     let items = tiles.iter().product();
@@ -65,46 +65,45 @@ pub fn launch(product: &Matmul, operands: Operands, target: &Target) -> (Launch,
         first.add(&thread[axis], SIDE as i64);
         first
     });
-    let (matrix, slice) = (tile[0].clone(), thread[0].clone());
+    let slice = thread[0].clone();
     let overhangs = [m, n].map(|extent| extent % (side * SIDE) != 0);
     let (mut code, reader) = (Addresser::new(space), Reader::default());
     code.builder.buffer(BufferUse { dtype, written: true });
     let mut lowering =
-        Lowering { product, operands, code, reader, slices, matrix, slice, corner, overhangs };
+        Lowering { product, operands, code, reader, slices, tile, slice, corner, overhangs };
 
-    let sums = lowering.sums(side * side);
-    lowering.store(&sums);
+    let sums = lowering.sums();
+    let totals = lowering.totals(&sums, side);
+    let writer = Writer {
+        buffer: 0,
+        slot: SHARED,
+        dtype,
+        scope: Scope::ITEM,
+        spread: true,
+        may_pack: false,
+    };
+    writer.store(&mut lowering.code, &totals);
     let (kernel, parameters) = lowering.code.finish(items, lanes);
+    // There are few groups, so each may have all of its loads under way at once.
+    let kernel = Kernel { residents: Some(1), ..kernel };
     let (cost, traffic) = (batch * m * n * k, batch * (m * k + k * n + m * n) * dtype.size());
     (Launch { kernel, parameters, items, cost, traffic }, lowering.reader.inputs)
 }
 
 impl Lowering<'_> {
-    /// The sums, which are whole in the first slice. Slices are `apart` lanes from each other.
-    fn sums(&mut self, apart: usize) -> Values {
+    /// The thread's sums over its slice.
+    fn sums(&mut self) -> Values {
         let &Matmul { dtype, k, .. } = self.product;
         let mut sums =
             Values::from_elem(self.code.builder.constant(dtype, Scalar::Int(0)), SIDE * SIDE);
-        let (turn, together) =
-            (self.slices * SIDE, super::knob("MM", UNDER_WAY) * 4 / dtype.size());
+        let turn = self.slices * SIDE;
+        let together = (k / turn).clamp(1, super::knob("MM", UNDER_WAY) * 4 / dtype.size());
         let whole = k / (turn * together) * together;
         if whole > 0 {
             sums = self.pass(0, [0, whole], together, &sums);
         }
         if whole * turn < k {
             sums = self.pass(1, [whole, k.div_ceil(turn)], 1, &sums);
-        }
-        let builder = &mut self.code.builder;
-        for distance in (0..self.slices.ilog2()).map(|bit| apart << bit) {
-            let theirs: Values = sums
-                .iter()
-                .map(|&sum| builder.neighbour(sum, distance as i32, distance < WARP))
-                .collect();
-            sums = sums
-                .iter()
-                .zip(theirs)
-                .map(|(&ours, theirs)| builder.apply(Primitive::Add, &[ours, theirs]))
-                .collect();
         }
         sums
     }
@@ -148,12 +147,12 @@ impl Lowering<'_> {
         let (guarded, is_settled) = (may_overhang || self.overhangs[operand], layout.offset == 0);
         let load = |depth: &Place, step: i64| {
             let mut place = Place {
-                base: self.matrix.times(layout.batch_stride as i64).shifted(layout.offset as i64),
+                base: self.tile[0].times(layout.batch_stride as i64).shifted(layout.offset as i64),
                 step: 0,
             };
             place.add(&Place { base: self.corner[operand].clone(), step }, across);
             place.add(depth, down);
-            Load { slot, place, guarded, is_settled }
+            Load { slot, place, guarded, is_settled, ahead: 0 }
         };
         let loads: Vec<Vec<_>> = depths
             .iter()
@@ -173,30 +172,49 @@ impl Lowering<'_> {
         values
     }
 
-    fn store(&mut self, sums: &[Value]) {
+    /// Adds up the slices. Each thread takes some of the tile's elements, beside its neighbours'.
+    fn totals(&mut self, sums: &[Value], side: usize) -> Vec<Put> {
         let &Matmul { dtype, m, n, .. } = self.product;
-        let put = |(at, &value): (usize, &Value)| {
-            let [row, column] = [(0, at / SIDE), (1, at % SIDE)]
-                .map(|(axis, step)| Place { base: self.corner[axis].clone(), step: step as i64 });
+        let (lanes, width) = (self.slices * side * side, SIDE.min(PACK_BYTES / dtype.size()));
+        let packs: Vec<_> = sums.chunks(width).map(|pack| self.code.builder.pack(pack)).collect();
+        let lane = self.code.space.variable(Atom::Lane, lanes);
+        let (mut positions, mut puts) = (Vec::new(), Vec::new());
+        for first in (0..side * side * SIDE * SIDE).step_by(lanes) {
+            // A thread's row, and its own row in that; a thread's column, its pack and its element.
+            let at = self
+                .code
+                .space
+                .unflatten(&lane.shifted(first as i64), &[side, SIDE, side, SIDE / width, width]);
+            let sum = |factors: [usize; 5]| {
+                let mut base = Affine::default();
+                at.iter().zip(factors).for_each(|(at, factor)| base.add(at, factor as i64));
+                base
+            };
+            let base = sum([side * width, SIDE * lanes, width, width * lanes, 1]);
+            for slice in 0..self.slices {
+                let place =
+                    Place { base: base.clone(), step: (slice * side * side * width) as i64 };
+                positions.push(self.code.position(&place, SHARED));
+            }
+            let [row, column] =
+                [(0, [SIDE, 1, 0, 0, 0]), (1, [0, 0, SIDE, width, 1])].map(|(axis, factors)| {
+                    let mut base = sum(factors);
+                    base.add(&self.tile[axis + 1], (side * SIDE) as i64);
+                    Place { base, step: 0 }
+                });
             let mut place = column.clone();
             place.add(&row, n as i64);
-            place.base.add(&self.matrix, (m * n) as i64);
-            let in_first_slice = Place { base: self.slice.clone(), step: 0 }.room(1);
-            Put {
-                place,
-                value,
-                rooms: [in_first_slice, row.room(m), column.room(n)].into_iter().collect(),
-            }
+            place.base.add(&self.tile[0], (m * n) as i64);
+            puts.push((place, [row.room(m), column.room(n)].into_iter().collect()));
+        }
+        let builder = &mut self.code.builder;
+        let parts: Vec<_> = positions.iter().map(|&at| builder.pooled(&packs, at)).collect();
+        let put = |((place, rooms), parts): (_, &[Value])| {
+            let value = parts[1..]
+                .iter()
+                .fold(parts[0], |sum, &part| builder.apply(Primitive::Add, &[sum, part]));
+            Put { place, value, rooms }
         };
-        let puts: Vec<_> = sums.iter().enumerate().map(put).collect();
-        let writer = Writer {
-            buffer: 0,
-            slot: SHARED,
-            dtype,
-            scope: Scope::ITEM,
-            spread: true,
-            may_pack: true,
-        };
-        writer.store(&mut self.code, &puts);
+        puts.into_iter().zip(parts.chunks(self.slices)).map(put).collect()
     }
 }

@@ -4,12 +4,14 @@ use smallvec::smallvec;
 
 use super::order::Order;
 use crate::kernel::{Builder, Scope, Values};
-use crate::op::{DType, Elementwise, Emit, Primitive, Reducer, Scalar, Value};
+use crate::op::{DType, Elementwise, Emit, Primitive, Reducer, Value};
 
 /// One element of a reduction's input.
 pub struct Term {
     /// Its value, and for `argmin` and `argmax` its position.
     pub values: Values,
+    /// The two factors of its value, if that is to be added unrounded.
+    pub factors: Option<[Value; 2]>,
     /// Whether it counts, if it may not.
     pub exists: Option<Value>,
 }
@@ -39,14 +41,14 @@ pub fn reduce(
 ) -> Value {
     let dtype = builder.dtype(terms[0].values[0]);
     let mut initial: Values = smallvec![builder.constant(dtype, by.identity(dtype))];
-    if let Some(&position) = terms[0].values.get(1) {
-        let dtype = builder.dtype(position);
-        initial.push(builder.constant(dtype, Scalar::Int(dtype.bounds().1)));
-    }
+    initial.extend(terms[0].values.get(1).map(|&position| builder.literal(position, 0)));
     let step = |builder: &mut Builder, a: &[Value], b: &[Value]| by.combine(builder, a, b);
     let advance = |builder: &mut Builder, carried: &[Value]| {
         terms.iter().fold(Values::from_slice(carried), |old, term| {
-            let new = step(builder, &old, &term.values);
+            let new = match term.factors {
+                Some([a, b]) => smallvec![builder.multiply_add(a, b, old[0])],
+                None => by.follow(builder, &old, &term.values),
+            };
             let Some(exists) = term.exists else { return new };
             new.iter().zip(&old).map(|(&new, &old)| builder.select(exists, new, old)).collect()
         })

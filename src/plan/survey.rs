@@ -97,7 +97,7 @@ impl Survey {
     fn order(&mut self, node: &mut Node, reduction: Reduction, target: &Target) -> Order {
         let input = &self.entries[node.inputs[0] as usize].node;
         let (length, input_dtype) = (input.size() / node.size(), input.dtype);
-        let order = Order::choose(length, node.size(), reduction.stride, target);
+        let order = Order::choose(length, node.size(), &reduction, input_dtype, target);
         if order.parts() == 1 {
             return order;
         }
@@ -216,7 +216,8 @@ impl Survey {
             }
             // Where the length lies in much smaller values, it is enough to store those.
             None => {
-                let is_small = |node: &Node| node.size() * MANYFOLD <= size && !node.is_view();
+                let is_small =
+                    |node: &Node| node.size() * MANYFOLD <= size && !node.is_transparent();
                 let shortened = self.recipe(place, longest, is_small);
                 for &leaf in shortened.iter().flat_map(|recipe| &recipe.leaves) {
                     let leaf = &mut self.entries[leaf];

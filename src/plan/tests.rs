@@ -44,7 +44,7 @@ impl Graph {
         let mut shape = self.node(input).shape.clone();
         let stride = shape::size(&shape[axis + 1..]);
         shape.remove(axis);
-        let reduction = Reduction { reducer, axes: 1 << axis, stride };
+        let reduction = Reduction { reducer, axes: 1 << axis, stride, is_outer: false };
         self.push(Source::Pending(Operation::Reduce(reduction)), &shape, &[input])
     }
 

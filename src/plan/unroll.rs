@@ -9,7 +9,8 @@ use smallvec::{SmallVec, smallvec};
 use super::address::Place;
 use super::index::{Affine, Atom, Reach, Space};
 use super::nest::Nest;
-use super::packing::{Packing, TILE};
+use super::packing::{Layout, Packing, TILE};
+use crate::op::Shape;
 
 /// One of a thread's elements.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -52,30 +53,34 @@ impl<'a> Unroller<'a> {
 
     /// The items of the kernel as it is launched.
     pub fn items(&self) -> usize {
-        match self.tiles() {
-            Some(tiles) => tiles.iter().product(),
-            None => self.nest.domain.items().div_ceil(self.packing.items),
-        }
+        self.threads().iter().product()
     }
 
-    /// The extents of a thread's place when transposing: its matrix, its tile, and within that.
-    fn tiles(&self) -> Option<[usize; 5]> {
-        let [rows, columns] = self.packing.transposed?;
-        let matrices = self.nest.domain.items() / (rows * columns);
-        Some([
-            matrices,
-            rows.div_ceil(TILE),
-            columns.div_ceil(TILE),
-            TILE,
-            TILE / self.packing.items,
-        ])
+    /// The extents of a thread's place: its matrix, then its tile and within that, or its block.
+    fn threads(&self) -> Shape {
+        let (items, width) = (self.nest.domain.items(), self.packing.items);
+        match self.packing.layout {
+            Layout::InOrder => smallvec![items.div_ceil(width)],
+            Layout::Transposed([rows, columns]) => {
+                smallvec![
+                    items / (rows * columns),
+                    rows.div_ceil(TILE),
+                    columns.div_ceil(TILE),
+                    TILE,
+                    TILE / width
+                ]
+            }
+            Layout::Blocked([rows, columns], together) => {
+                smallvec![items / (rows * columns), rows / together, columns / width]
+            }
+        }
     }
 
     /// How many elements a thread has of a value.
     pub fn counts(&self, reach: Reach) -> Element {
         let across = match reach.spread {
             Some(number) => self.turn(number),
-            None if reach.has_item => self.packing.items,
+            None if reach.has_item => self.packing.items * self.packing.layout.rows_of_a_thread(),
             None => 1,
         };
         let along = reach.level.filter(|_| reach.level != reach.spread);
@@ -104,26 +109,40 @@ impl<'a> Unroller<'a> {
 
     fn item(&self, space: &mut Space, element: Element) -> (Place, Rooms) {
         let (thread, width) = (space.variable(Atom::Item, self.items()), self.packing.items);
-        let (items, step) = (self.nest.domain.items(), (element.across % width) as i64);
-        let Some((tiles, [rows, columns])) = self.tiles().zip(self.packing.transposed) else {
-            let place = Place { base: thread.times(width as i64), step };
-            // A map is the same kernel whatever is left over.
-            let is_whole = width == 1 || (items % width == 0 && !self.nest.space.loops.is_empty());
-            let rooms = (!is_whole).then(|| place.room(items)).into_iter().collect();
-            return (place, rooms);
+        let (at, step) =
+            (space.unflatten(&thread, &self.threads()), (element.across % width) as i64);
+        let scaled =
+            |axis: usize, by: usize, step: i64| Place { base: at[axis].times(by as i64), step };
+        let joined = |row: &Place, mut place: Place, [rows, columns]: [usize; 2]| {
+            place.base.add(&row.base.shifted(row.step), columns as i64);
+            place.base.add(&at[0], (rows * columns) as i64);
+            place
         };
-        let at = space.unflatten(&thread, &tiles);
-        let mut row = Place { base: at[1].times(TILE as i64), step: 0 };
-        row.base.add(&at[3], 1);
-        // Where packs would not be aligned, neighbouring threads store neighbours instead.
-        let [apart, spacing] = if columns % width == 0 { [width, 1] } else { [1, TILE / width] };
-        let mut column = Place { base: at[2].times(TILE as i64), step: step * spacing as i64 };
-        column.base.add(&at[4], apart as i64);
-
-        let mut place = column.clone();
-        place.base.add(&row.base, columns as i64);
-        place.base.add(&at[0], (rows * columns) as i64);
-        (place, smallvec![row.room(rows), column.room(columns)])
+        match self.packing.layout {
+            Layout::InOrder => {
+                let (place, items) = (scaled(0, width, step), self.nest.domain.items());
+                // A map is the same kernel whatever is left over.
+                let is_whole =
+                    width == 1 || (items % width == 0 && !self.nest.space.loops.is_empty());
+                let rooms = (!is_whole).then(|| place.room(items)).into_iter().collect();
+                (place, rooms)
+            }
+            Layout::Transposed(sides @ [rows, columns]) => {
+                // Where packs would not be aligned, neighbouring threads store neighbours instead.
+                let [apart, spacing] =
+                    if columns % width == 0 { [width, 1] } else { [1, TILE / width] };
+                let (mut row, mut column) =
+                    (scaled(1, TILE, 0), scaled(2, TILE, step * spacing as i64));
+                row.base.add(&at[3], 1);
+                column.base.add(&at[4], apart as i64);
+                let rooms = smallvec![row.room(rows), column.room(columns)];
+                (joined(&row, column, sides), rooms)
+            }
+            Layout::Blocked(sides, together) => {
+                let row = scaled(1, together, (element.across / width) as i64);
+                (joined(&row, scaled(2, width, step), sides), smallvec![])
+            }
+        }
     }
 
     /// An element's position in a loop, and its room if that can run out.

@@ -5,6 +5,9 @@ use crate::op::DType;
 /// Half of the shared memory that every OpenCL device has.
 const ROOM: usize = 16 << 10;
 
+/// The bytes in an element of the scratch space.
+const WORD: usize = 16;
+
 /// Declares `theirs`, and sets it to the `ours` of the thread `from`.
 pub struct Passing {
     pub ours: String,
@@ -26,8 +29,21 @@ impl Exchanges {
     }
 
     pub fn declaration(&self) -> Option<String> {
-        let [far, all] = self.bytes.map(|bytes| bytes / size_of::<u64>());
-        (all > 0).then(|| format!("SHARED u64 scratch[HAS_SHUFFLE ? {} : {all}];", far.max(1)))
+        let [far, all] = self.bytes.map(|bytes| bytes / WORD);
+        (all > 0).then(|| format!("SHARED uint4 scratch[HAS_SHUFFLE ? {} : {all}];", far.max(1)))
+    }
+
+    /// Lays values of a C type end to end in the scratch space, where any thread can then read them.
+    pub fn post(&mut self, values: &[String], of: &str, size: usize, lines: &mut Vec<String>) {
+        let bytes = (values.len() * self.group_size * size).next_multiple_of(WORD);
+        self.bytes = self.bytes.map(|known| known.max(bytes));
+        for (at, value) in values.iter().enumerate() {
+            lines.push(format!(
+                "PLACE({of}, scratch)[{} + LOCAL_ID] = {value};",
+                at * self.group_size
+            ));
+        }
+        lines.push("BARRIER;".into());
     }
 
     pub fn write(&mut self, passings: &[Passing], lines: &mut Vec<String>) {
@@ -39,11 +55,11 @@ impl Exchanges {
         }
         posts.sort_by_key(|post| post.is_near);
         let widest = posts.iter().map(|post| post.dtype.size()).fold(1, usize::max);
-        let each = (self.group_size * widest).next_multiple_of(size_of::<u64>());
+        let each = (self.group_size * widest).next_multiple_of(WORD);
         for round in posts.chunks(ROOM / each) {
             let far = round.iter().filter(|post| !post.is_near).count();
             self.bytes = [self.bytes[0].max(far * each), self.bytes[1].max(round.len() * each)];
-            self.round(round, passings, each / size_of::<u64>(), lines);
+            self.round(round, passings, each / WORD, lines);
         }
     }
 

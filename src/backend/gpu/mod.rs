@@ -117,6 +117,8 @@ fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
 impl Backend for Gpu {
     fn target(&self, room: usize) -> Target {
         let Limits { group_size, threads, argument_bytes, .. } = self.limits;
+        let threads = crate::plan::knob("THREADS", threads);
+        let argument_bytes = crate::plan::knob("ARGS", argument_bytes);
         let lanes = [group_size.min(8), group_size];
         Target { lanes, threads, least_trip: 8, lanes_are_threads: true, argument_bytes, room }
     }

@@ -1,7 +1,46 @@
 //! The C for constants, index arithmetic and primitives.
+//!
+//! A GPU has no narrow registers, and would mask a narrow integer before each comparison. So those
+//! are *lifted* to the top of 32 bits, where they wrap around and compare as they are.
 
 use crate::kernel::IndexOp;
 use crate::op::{DType, Primitive, Scalar};
+
+/// The type that holds a value of this dtype in a kernel.
+pub fn register(dtype: DType) -> DType {
+    match dtype {
+        DType::U8 | DType::U16 => DType::U32,
+        DType::I8 | DType::I16 => DType::I32,
+        other => other,
+    }
+}
+
+pub fn lifted(dtype: DType, plain: String) -> String {
+    match register(dtype) {
+        same if same == dtype => plain,
+        wide => format!("({wide})((u32)({plain}) << {})", wide.bits() - dtype.bits()),
+    }
+}
+
+pub fn unlifted(dtype: DType, lifted: &str) -> String {
+    match register(dtype) {
+        same if same == dtype => lifted.into(),
+        wide => format!("({dtype})({lifted} >> {})", wide.bits() - dtype.bits()),
+    }
+}
+
+/// A primitive on registers. The dtypes are those of the first operand and of the result.
+pub fn in_registers(primitive: Primitive, [from, to]: [DType; 2], operands: &[String]) -> String {
+    use Primitive::*;
+    if matches!(
+        primitive,
+        Add | Subtract | And | Or | Xor | Less | LessEqual | Equal | NotEqual | Select
+    ) {
+        return apply(primitive, register(from), operands);
+    }
+    let plain: Vec<_> = operands.iter().map(|operand| unlifted(from, operand)).collect();
+    lifted(to, apply(primitive, from, &plain))
+}
 
 pub fn constant(dtype: DType, bits: u64) -> String {
     match (dtype, Scalar::from_bits(dtype, bits)) {
@@ -33,7 +72,7 @@ pub fn wrapping(dtype: DType) -> DType {
     if dtype.size() == 8 { DType::U64 } else { DType::U32 }
 }
 
-pub fn apply(primitive: Primitive, dtype: DType, operands: &[String]) -> String {
+fn apply(primitive: Primitive, dtype: DType, operands: &[String]) -> String {
     use Primitive::*;
     let (a, b) = (&operands[0], &operands[operands.len() - 1]);
     let infix = |symbol| format!("{a} {symbol} {b}");

@@ -1,9 +1,10 @@
 //! Renders a kernel as C for both CUDA and OpenCL. A lane is a thread.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::exchange::{Exchanges, Passing};
-use super::scalar::{apply, constant, index_op, wrapping};
+use super::scalar::{self, constant, index_op, lifted, register, unlifted, wrapping};
 use crate::kernel::{Block, Expression, Kernel, Loop, Statement, Store, Type, WARP};
 use crate::op::{DType, Value};
 
@@ -12,7 +13,7 @@ const SHORT_BODY: usize = 24;
 
 pub fn render(kernel: &Kernel, group_size: usize) -> String {
     let exchanges = Exchanges::new(group_size);
-    let mut source = Source { kernel, lines: Vec::new(), lists: Vec::new(), exchanges };
+    let mut source = Source { kernel, lines: Vec::new(), lists: BTreeSet::new(), exchanges };
     source.block(&kernel.prologue);
     source.block(&kernel.body);
     let body = std::mem::take(&mut source.lines);
@@ -35,7 +36,7 @@ struct Source<'a> {
     kernel: &'a Kernel,
     lines: Vec<String>,
     /// The first and the count of each row of parameters that is indexed.
-    lists: Vec<(usize, usize)>,
+    lists: BTreeSet<(usize, usize)>,
     exchanges: Exchanges,
 }
 
@@ -63,6 +64,16 @@ impl Source<'_> {
         }
     }
 
+    /// A value as its own dtype has it, not as its register does.
+    fn plain(&self, value: Value) -> String {
+        unlifted(self.c_type(value), &name(value))
+    }
+
+    /// The type in which a register passes through memory.
+    fn passed_as(&self, value: Value) -> DType {
+        if self.c_type(value) == DType::Bool { DType::U32 } else { register(self.c_type(value)) }
+    }
+
     fn storage(&self, value: Value) -> DType {
         self.kernel.storage(self.kernel.type_of(value))
     }
@@ -74,7 +85,7 @@ impl Source<'_> {
     }
 
     fn define(&mut self, value: Value, as_text: &str) {
-        emit!(self, "const {} {} = {as_text};", self.c_type(value), name(value));
+        emit!(self, "const {} {} = {as_text};", register(self.c_type(value)), name(value));
     }
 
     /// All that comes before the body, which has shown what it needs.
@@ -90,7 +101,11 @@ impl Source<'_> {
         let arguments: Vec<_> =
             buffers.chain([format!("{index} items")]).chain(parameters).collect();
 
-        emit!(self, "KERNEL({group_size}) run({}) {{", arguments.join(", "));
+        let kind = match kernel.residents {
+            Some(residents) => format!("KERNEL_AMONG({group_size}, {residents})"),
+            None => format!("KERNEL({group_size})"),
+        };
+        emit!(self, "{kind} run({}) {{", arguments.join(", "));
         self.lines.extend(self.exchanges.declaration());
         self.share_lists();
         let per_group = group_size / lanes;
@@ -119,11 +134,20 @@ impl Source<'_> {
     }
 
     fn block(&mut self, block: &Block) {
-        let is_passed =
-            |s: &Statement| matches!(s, Statement::Let(_, Expression::Neighbour { .. }));
-        for run in block.chunk_by(|a, b| is_passed(a) && is_passed(b)) {
+        let is_together = |a: &Statement, b: &Statement| match (a, b) {
+            (Statement::Let(_, a), Statement::Let(_, b)) => match (a, b) {
+                (Expression::Neighbour { .. }, Expression::Neighbour { .. }) => true,
+                (Expression::Pooled { packs: a, .. }, Expression::Pooled { packs: b, .. }) => {
+                    a == b
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        for run in block.chunk_by(is_together) {
             match &run[0] {
-                first if is_passed(first) => self.neighbours(run),
+                Statement::Let(_, Expression::Neighbour { .. }) => self.neighbours(run),
+                Statement::Let(_, Expression::Pooled { packs, .. }) => self.pool(packs, run),
                 Statement::Let(value, expression) => self.bind(*value, expression),
                 Statement::Store(store) => self.store(store),
                 Statement::Loop(repeated) => self.repeat(repeated),
@@ -132,32 +156,39 @@ impl Source<'_> {
     }
 
     fn bind(&mut self, value: Value, expression: &Expression) {
+        if let Expression::Load { buffer, index, ahead: Some(ahead), .. } = *expression {
+            emit!(self, "PREFETCH(b{buffer} + {} + {});", name(index), name(ahead));
+        }
         let text = match *expression {
             Expression::Parameter(at) => format!("p{at}"),
             Expression::Constant(bits) => constant(self.c_type(value), bits),
-            Expression::Load { buffer, index, length } if self.pack(value).is_some() => {
+            Expression::Load { buffer, index, length, .. } if self.pack(value).is_some() => {
                 return self.load_pack(value, buffer, index, length);
             }
-            Expression::Load { buffer, index, length } => self.load(buffer, index, "", length),
+            Expression::Load { buffer, index, length, .. } => self.load(buffer, index, "", length),
             Expression::Index(op, a, b) => index_op(op, self.c_type(a), &name(a), &name(b)),
             Expression::Apply(primitive, ref operands) => {
                 let names: Vec<_> = operands.iter().copied().map(name).collect();
-                apply(primitive, self.c_type(operands[0]), &names)
+                let dtypes = [self.c_type(operands[0]), self.c_type(value)];
+                return self.define(value, &scalar::in_registers(primitive, dtypes, &names));
             }
             Expression::MultiplyAdd(operands) => format!("fma({})", operands.map(name).join(", ")),
             Expression::Lane => "lane".into(),
             Expression::Pack(ref elements) => {
                 self.declare_pack(value);
-                return self.fill(value, elements.iter().copied().map(name).collect());
+                return self
+                    .fill(value, elements.iter().map(|&element| self.plain(element)).collect());
             }
             Expression::Element(pack, at) => format!("{}.at[{at}]", name(pack)),
             Expression::Listed { first, count, index } => {
-                self.lists.push((first, count));
+                self.lists.insert((first, count));
                 format!("list{first}[{}]", name(index))
             }
-            Expression::Neighbour { .. } => unreachable!("these are rendered in runs"),
+            Expression::Neighbour { .. } | Expression::Pooled { .. } => {
+                unreachable!("these are rendered in runs")
+            }
         };
-        self.define(value, &text);
+        self.define(value, &lifted(self.c_type(value), text));
     }
 
     fn load(&self, buffer: usize, index: Value, further: &str, length: Option<Value>) -> String {
@@ -202,7 +233,7 @@ impl Source<'_> {
         let test = if tests.is_empty() { tests } else { format!("if ({tests}) ") };
         let (at, from) = (name(index), name(value));
         let Some((width, whole)) = self.pack(value) else {
-            return emit!(self, "{test}b{buffer}[{at}] = {from};");
+            return emit!(self, "{test}b{buffer}[{at}] = {};", self.plain(value));
         };
         let together = format!("*(GLOBAL {whole}*)(b{buffer} + {at}) = {from}.all;");
         let Some(count) = count.map(name) else { return emit!(self, "{test}{together}") };
@@ -217,7 +248,7 @@ impl Source<'_> {
     fn neighbours(&mut self, run: &[Statement]) {
         let passing = |statement: &Statement| match *statement {
             Statement::Let(theirs, Expression::Neighbour { value, distance, is_near }) => {
-                let (dtype, from) = (self.storage(value), format!("LOCAL_ID + {distance}"));
+                let (dtype, from) = (self.passed_as(value), format!("LOCAL_ID + {distance}"));
                 Some(Passing { ours: name(value), theirs: name(theirs), dtype, from, is_near })
             }
             _ => None,
@@ -226,10 +257,26 @@ impl Source<'_> {
         self.exchanges.write(&passings, &mut self.lines);
     }
 
+    fn pool(&mut self, packs: &[Value], run: &[Statement]) {
+        let (width, whole) = self.pack(packs[0]).expect("packs are pooled");
+        let (stored, dtype) = (self.storage(packs[0]), self.c_type(packs[0]));
+        let posts: Vec<_> = packs.iter().map(|&pack| format!("{}.all", name(pack))).collect();
+        self.exchanges.post(&posts, whole, width * stored.size(), &mut self.lines);
+        for statement in run {
+            if let Statement::Let(value, Expression::Pooled { position, .. }) = statement {
+                self.define(
+                    *value,
+                    &lifted(dtype, format!("PLACE({stored}, scratch)[{}]", name(*position))),
+                );
+            }
+        }
+        emit!(self, "BARRIER;");
+    }
+
     fn repeat(&mut self, repeated: &Loop) {
         let Loop { range, carries, body, .. } = repeated;
         for carry in carries {
-            let of = self.c_type(carry.result);
+            let of = register(self.c_type(carry.result));
             emit!(self, "{of} {} = {};", name(carry.result), name(carry.initial));
         }
         if range.start != range.end {
@@ -294,7 +341,7 @@ impl Source<'_> {
 
     fn pass_carries(&mut self, repeated: &Loop, from: &str, is_near: bool) {
         let passing = |value| {
-            let (ours, dtype) = (name(value), self.storage(value));
+            let (ours, dtype) = (name(value), self.passed_as(value));
             Passing { theirs: format!("other_{ours}"), ours, dtype, from: from.into(), is_near }
         };
         let passings: Vec<_> = repeated.carries.iter().map(|carry| passing(carry.result)).collect();

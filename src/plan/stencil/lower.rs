@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::body::{Body, Field, Operand, extents};
 use super::period::Period;
 use super::tiling::{Tiling, alignment, weight};
-use crate::kernel::{BufferUse, Pace, Scope, Type, Values, WARP};
+use crate::kernel::{BufferUse, Kernel, Pace, Scope, Type, Values, WARP};
 use crate::op::{Operation, Shape, Value, cast, shape};
 use crate::plan::access::{Load, Put, Reader, Writer};
 use crate::plan::address::{Addresser, Place};
@@ -26,6 +26,10 @@ struct Lowering<'a> {
     /// The index of each cell in the patch.
     cells: Vec<Shape>,
     values: FxHashMap<(Field, usize), Value>,
+    /// The parameters that hold each scalar, step by step.
+    lists: Vec<(Field, Range<usize>)>,
+    /// Whether the loop being written is for tiles that an assignment covers only in part.
+    is_at_edge: bool,
 }
 
 pub fn launch(body: &Body, period: &Period, tiling: &Tiling, steps: Range<usize>) -> Step {
@@ -41,7 +45,8 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, steps: Range<usize>
         let values = lowering.load(node);
         lowering.define(Field::Constant(at), &values);
     }
-    let last = lowering.repeat(period, steps.clone(), &initial);
+    lowering.list_scalars(period, &steps);
+    let last = lowering.take_steps(steps.len(), initial);
     for (buffer, (node, values)) in
         carried(steps.end).zip(last.chunks(lowering.cells.len())).enumerate()
     {
@@ -54,8 +59,18 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, steps: Range<usize>
     let traffic =
         inputs.iter().copied().chain(carried(steps.end)).map(|slot| body.nodes[slot].bytes()).sum();
     let cost = shape::size(&body.grid).saturating_mul(weight(body) * steps.len());
+    let kernel = Kernel { residents: Some(crate::plan::knob("RES", 3)), ..kernel };
     let work = Work::Kernel(Launch { kernel, parameters, items, cost, traffic });
     Step { work, outputs: carried(steps.end).map(output).collect(), inputs }
+}
+
+/// The axes along which an operation assigns only a part, and the bounds of that.
+fn assigned(node: &Node) -> Vec<(usize, [i64; 2])> {
+    let Some(Operation::Update(region)) = node.operation() else { return Vec::new() };
+    let partial = region.iter().enumerate().filter(|(axis, span)| span.count < node.shape[*axis]);
+    partial
+        .map(|(axis, span)| (axis, [span.start, span.start + span.count].map(|at| at as i64)))
+        .collect()
 }
 
 impl<'a> Lowering<'a> {
@@ -71,7 +86,18 @@ impl<'a> Lowering<'a> {
             .collect();
         let (code, reader, values) =
             (Addresser::new(space), Reader::default(), FxHashMap::default());
-        Lowering { body, tiling, code, reader, tile, thread, cells, values }
+        Lowering {
+            body,
+            tiling,
+            code,
+            reader,
+            tile,
+            thread,
+            cells,
+            values,
+            lists: Vec::new(),
+            is_at_edge: false,
+        }
     }
 
     /// A position in the patch, counted from the first cell that the tile stores.
@@ -88,10 +114,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn wrapped(&mut self, axis: usize, step: usize) -> Place {
-        let (mut place, extent) = (self.on_grid(axis, step), self.body.grid[axis]);
-        place.base.offset += self.tiling.skipped[axis].next_multiple_of(extent) as i64;
-        let grain = self.grain(axis);
-        place.divide(&mut self.code.space, extent as i64, grain).1
+        let (extent, grain) = (self.body.grid[axis], self.grain(axis));
+        let mut first = self.on_grid(axis, 0);
+        first.base.offset += self.tiling.skipped[axis].next_multiple_of(extent) as i64;
+        let first = first.divide(&mut self.code.space, extent as i64, grain).1;
+        first.rotate(&mut self.code.space, step as i64, extent as i64, grain)
     }
 
     fn grain(&self, axis: usize) -> usize {
@@ -125,6 +152,7 @@ impl<'a> Lowering<'a> {
             place: self.position(node, cell, Self::wrapped),
             guarded,
             is_settled: true,
+            ahead: 0,
         };
         let loads: Vec<_> = cells.map(load).collect();
         loads.iter().for_each(|load| self.reader.expect(load.clone()));
@@ -152,7 +180,7 @@ impl<'a> Lowering<'a> {
     /// A cell is stored if it is inside both the tile and the node.
     fn rooms(&self, node: &Node, cell: usize) -> Rooms {
         let mut rooms = Rooms::new();
-        for (axis, &extent) in extents(node, self.body.grid.len()).iter().enumerate() {
+        for (axis, &extent) in extents(node, self.body.grid.len()).iter().enumerate().rev() {
             let step = self.cells[cell][axis];
             let first = step - step % self.grain(axis);
             let within = self.in_tile(axis, first);
@@ -172,25 +200,63 @@ impl<'a> Lowering<'a> {
         self.values.extend(values.iter().enumerate().map(|(cell, &value)| ((field, cell), value)));
     }
 
-    /// Gives the carries after the steps.
-    fn repeat(&mut self, period: &Period, steps: Range<usize>, initial: &[Value]) -> Values {
+    fn list_scalars(&mut self, period: &Period, steps: &Range<usize>) {
+        let nodes = self.body.nodes;
+        for field in self.body.operands().map(|operand| operand.field) {
+            let Field::Scalar(operation, input) = field else { continue };
+            let slot = |step| nodes[period.node(step, operation)].inputs[input] as usize;
+            // Every launch has room for as many, so that all are one kernel.
+            let slots = steps.clone().cycle().take(self.tiling.steps).map(slot);
+            let parameters: Vec<_> = slots.map(Parameter::Scalar).collect();
+            let list = self.code.list(Type::Data(nodes[slot(0)].dtype), &parameters);
+            self.lists.push((field, list));
+        }
+    }
+
+    /// Most tiles lie wholly inside what is assigned, and take a loop that need not ask.
+    fn take_steps(&mut self, count: usize, mut values: Values) -> Values {
+        let mut range = [self.code.builder.fixed_index(0), self.code.known(count as i64)];
+        let tests = self.interior_tests();
+        if !tests.is_empty() {
+            let end = self.code.builder.select_if_all(&tests, range[1], range[0]);
+            values = self.repeat([range[0], end], &values);
+            range[0] = end;
+        }
+        self.is_at_edge = true;
+        self.repeat(range, &values)
+    }
+
+    /// What must hold for the tile to lie inside every region that is assigned.
+    fn interior_tests(&mut self) -> Vec<Value> {
+        let mut tests = Vec::new();
+        for (at, (node, _)) in self.body.operations.iter().enumerate() {
+            for (axis, [start, end]) in assigned(node) {
+                let Tiling { inner, skipped, patch, threads, .. } = self.tiling;
+                let base =
+                    self.tile[axis].times(inner[axis] as i64).shifted(-(skipped[axis] as i64));
+                let bounds = [start, end + 1 - (patch[axis] * threads[axis]) as i64];
+                tests.push(self.code.lies_in(
+                    &Place { base, step: 0 },
+                    bounds,
+                    self.body.nodes.len() + at,
+                ));
+            }
+        }
+        tests
+    }
+
+    /// Takes a `range` of the launch's steps, and gives the carries after them.
+    fn repeat(&mut self, range: [Value; 2], initial: &[Value]) -> Values {
+        self.values.retain(|(field, _), _| matches!(field, Field::Constant(_)));
         let (body, cells) = (self.body, self.cells.len());
-        let range = [self.code.builder.fixed_index(0), self.code.known(steps.len() as i64)];
+
         let inside = self.code.builder.open_loop(Scope::ITEM, range, Pace::SERIAL);
         let current = self.code.builder.carry(inside, initial);
         for (at, values) in current.chunks(cells).enumerate() {
             self.define(Field::Carried(at), values);
         }
-        for field in body.operands().map(|operand| operand.field) {
-            let Field::Scalar(operation, input) = field else { continue };
-            // Every launch has room for as many, so that all are one kernel.
-            let slots = steps.clone().cycle().take(self.tiling.steps);
-            let slots: Vec<_> = slots
-                .map(|step| body.nodes[period.node(step, operation)].inputs[input] as usize)
-                .collect();
-            let of = Type::Data(body.nodes[slots[0]].dtype);
-            let parameters: Vec<_> = slots.into_iter().map(Parameter::Scalar).collect();
-            let value = self.code.listed(of, &parameters, self.code.builder.range(inside).counter);
+        for (field, list) in self.lists.clone() {
+            let value = self.code.builder.listed(list, self.code.builder.range(inside).counter);
             self.define(field, &vec![value; cells]);
         }
 
@@ -246,21 +312,13 @@ impl<'a> Lowering<'a> {
         let inputs: Vec<_> = operands.iter().map(|operand| self.operand(operand, cell)).collect();
         let value = match node.operation() {
             Some(Operation::Map(function)) => function.emit(&mut self.code.builder, &inputs),
-            Some(Operation::Update(region)) => {
-                let partial =
-                    region.iter().enumerate().filter(|(axis, span)| span.count < node.shape[*axis]);
-                let test = |(axis, span): (usize, &crate::op::Span)| {
-                    let (place, bounds) = (
-                        self.wrapped(axis, self.cells[cell][axis]),
-                        [span.start, span.start + span.count],
-                    );
-                    self.code.lies_in(
-                        &place,
-                        bounds.map(|bound| bound as i64),
-                        self.body.nodes.len() + at,
-                    )
+            Some(Operation::Update(_)) if !self.is_at_edge => inputs[1],
+            Some(Operation::Update(_)) => {
+                let test = |(axis, bounds): (usize, _)| {
+                    let place = self.wrapped(axis, self.cells[cell][axis]);
+                    self.code.lies_in(&place, bounds, self.body.nodes.len() + at)
                 };
-                let tests: Vec<_> = partial.map(test).collect();
+                let tests: Vec<_> = assigned(node).into_iter().map(test).collect();
                 self.code.builder.select_if_all(&tests, inputs[1], inputs[0])
             }
             _ => unreachable!("operands see through views"),
