@@ -70,6 +70,10 @@ pub struct Builder {
 impl Builder {
     pub const ITEM: Value = Value(0);
 
+    /// The merge of a loop that is not spread.
+    pub const SERIAL: fn(&mut Builder, &[Value], &[Value]) -> Values =
+        |_, _, _| unreachable!("it has one lane");
+
     pub fn new() -> Builder {
         let mut builder = Builder::default();
         builder.define(Definition::Bound(None), Type::Index, Scope::ITEM);
@@ -93,18 +97,6 @@ impl Builder {
     pub fn index(&mut self, op: IndexOp, a: Value, b: Value) -> Value {
         let of = if op == IndexOp::Less { Type::Data(DType::Bool) } else { Type::Index };
         self.expression(Expression::Index(op, a, b), of)
-    }
-
-    /// Adds a row of parameters, and gives their places.
-    pub fn list(&mut self, of: Type, count: usize) -> std::ops::Range<usize> {
-        let first = self.parameters.len();
-        self.parameters.resize(first + count, of);
-        first..first + count
-    }
-
-    pub fn listed(&mut self, list: std::ops::Range<usize>, index: Value) -> Value {
-        let (first, count) = (list.start, list.len());
-        self.expression(Expression::Listed { first, count, index }, self.parameters[first])
     }
 
     /// An element, or a pack of `width` of them.
@@ -224,13 +216,20 @@ impl Builder {
         self.close(inside, [initial, &current, &next], step)
     }
 
-    /// The first half of a fold: the names of the carries inside the loop.
+    /// Names for carries inside a loop, with the types of `initial`.
     pub fn carry(&mut self, inside: Scope, initial: &[Value]) -> Values {
         self.bind(initial, inside, None)
     }
 
-    /// The second half: their names after it.
-    pub fn close(
+    /// Carries values from turn to turn of a serial loop, for its stores. They begin as zeros.
+    pub fn pass_on(&mut self, inside: Scope, current: &[Value], next: &[Value]) {
+        let initial: Vec<_> = current.iter().map(|&like| self.literal(like, 0)).collect();
+        let results = self.close(inside, [&initial, current, next], Self::SERIAL);
+        self.stores.extend(results.first());
+    }
+
+    /// Gives the names of the carries after the loop.
+    fn close(
         &mut self,
         inside: Scope,
         [initial, current, next]: [&[Value]; 3],
@@ -332,9 +331,9 @@ impl Expression {
             }
             Expression::MultiplyAdd(operands) => (*operands).into(),
             Expression::Apply(_, operands) | Expression::Pack(operands) => operands.clone(),
-            Expression::Element(value, _)
-            | Expression::Listed { index: value, .. }
-            | Expression::Neighbour { value, .. } => smallvec![*value],
+            Expression::Element(value, _) | Expression::Neighbour { value, .. } => {
+                smallvec![*value]
+            }
         }
     }
 }

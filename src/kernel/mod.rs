@@ -27,8 +27,8 @@ pub struct Kernel {
     pub wide: bool,
     /// A power of two.
     pub lanes: usize,
-    /// How many groups of threads should fit on one of a GPU's units together, if the planner
-    /// knows. Fewer leave each thread more registers.
+    /// If each item is a group of threads to itself, how many should fit on one of a GPU's units
+    /// together. Fewer leave each thread more registers.
     pub residents: Option<usize>,
 
     /// What is the same for all items.
@@ -89,12 +89,6 @@ pub enum Expression {
     Element(Value, u8),
     /// `a * b + c`, rounded once.
     MultiplyAdd([Value; 3]),
-    /// The parameter that is `index` places after `first`, in a row of `count`.
-    Listed {
-        first: usize,
-        count: usize,
-        index: Value,
-    },
     /// What another lane has for a value, or anything if there is no such lane. It is *near* if it
     /// is only used where both lanes are in one [`WARP`].
     Neighbour {
@@ -103,7 +97,7 @@ pub enum Expression {
         is_near: bool,
     },
     /// An element of what all lanes have for some packs of one type: all of the first pack, lane by
-    /// lane, then all of the next. An item must be a whole group.
+    /// lane, then all of the next. The kernel must have `residents`.
     Pooled {
         packs: SmallVec<[Value; 3]>,
         position: Value,

@@ -1,6 +1,6 @@
 //! A kernel's loads and stores. A thread moves neighbouring elements as one pack.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Node;
 use super::address::{Addresser, Place, SHARED};
@@ -20,6 +20,13 @@ pub struct Load {
     pub ahead: i64,
 }
 
+impl Load {
+    /// The load of a neighbour, with no prefetch.
+    fn at(&self, step: i64) -> Load {
+        Load { place: Place { step, ..self.place.clone() }, ahead: 0, ..*self }
+    }
+}
+
 pub struct Put {
     pub place: Place,
     pub value: Value,
@@ -32,7 +39,8 @@ pub struct Reader {
     /// Their slots, in order.
     pub inputs: Vec<usize>,
     buffers: FxHashMap<usize, usize>,
-    expected: FxHashSet<Load>,
+    /// The loads that will come, each with how far it prefetches.
+    expected: FxHashMap<Load, i64>,
 }
 
 /// The most elements around a place that could be an aligned pack, and that `exist`.
@@ -44,8 +52,8 @@ fn width(place: &Place, dtype: DType, exist: impl Fn(i64, i64) -> bool) -> i64 {
 
 impl Reader {
     /// Only loads that were expected are packed.
-    pub fn expect(&mut self, load: Load) {
-        self.expected.insert(load);
+    pub fn expect(&mut self, load: &Load) {
+        self.expected.entry(load.at(load.place.step)).or_insert(load.ahead);
     }
 
     pub fn load(&mut self, code: &mut Addresser, node: &Node, load: &Load) -> Value {
@@ -53,12 +61,13 @@ impl Reader {
             self.inputs.push(load.slot);
             code.builder.buffer(BufferUse { dtype: node.dtype, written: false })
         });
-        let at = |step| Load { place: Place { step, ..load.place.clone() }, ..*load };
+
         let width = width(&load.place, node.dtype, |first, width| {
-            (first..first + width).all(|step| self.expected.contains(&at(step)))
+            (first..first + width).all(|step| self.expected.contains_key(&load.at(step)))
         });
         let (within, size) = (load.place.step.rem_euclid(width), node.size() as i64);
-        let mut index = code.position(&at(load.place.step - within).place, load.slot);
+        let first = load.at(load.place.step - within);
+        let mut index = code.position(&first.place, load.slot);
 
         let is_aligned = width == 1 || (load.is_settled && load.place.base.offset % width == 0);
         let can_clamp = width > 1 && is_aligned && size % width == 0;
@@ -68,7 +77,8 @@ impl Reader {
         }
         let is_checked = !is_aligned || (load.guarded && !can_clamp);
         let length = is_checked.then(|| code.owned(load.slot, size));
-        let ahead = (load.ahead != 0).then(|| code.owned(load.slot, load.ahead));
+        let ahead = self.expected.get(&first).filter(|&&ahead| ahead != 0);
+        let ahead = ahead.map(|&ahead| code.owned(load.slot, ahead));
         let pack = code.builder.load(buffer, index, [length, ahead], width as u8);
         code.builder.element(pack, within as u8)
     }

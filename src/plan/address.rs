@@ -128,12 +128,6 @@ impl Addresser {
         self.builder.parameter(of)
     }
 
-    /// Parameters that can be indexed.
-    pub fn list(&mut self, of: Type, values: &[Parameter]) -> std::ops::Range<usize> {
-        self.parameters.extend(values);
-        self.builder.list(of, values.len())
-    }
-
     /// A size, a stride or an offset.
     pub fn known(&mut self, number: i64) -> Value {
         self.reaches(number.unsigned_abs() as usize);

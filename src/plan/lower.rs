@@ -134,7 +134,7 @@ impl Lowering<'_> {
         for site in nest.sites.iter().filter(|site| site.computed.is_none()) {
             for element in Element::all(self.unroller.counts(nest.space.reach(&site.index))) {
                 let load = self.load(site, element);
-                self.reader.expect(load);
+                self.reader.expect(&load);
             }
         }
     }

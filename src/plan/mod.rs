@@ -194,6 +194,10 @@ pub fn plan(nodes: &[Node], target: &Target) -> Plan {
         sweep.inputs.iter().for_each(|&input| inputs[input].demand = Demand::Asked);
         plan.extend(fused(&inputs, target), &mut nodes);
         plan.extend(Plan { steps: sweep.steps, slots: 0, recomputed: Vec::new() }, &mut nodes);
+        nodes
+            .iter_mut()
+            .skip(sweep.left_from.unwrap_or(usize::MAX))
+            .for_each(|node| node.demand = Demand::Input);
     }
     plan.extend(fused(&nodes, target), &mut nodes);
     plan

@@ -30,6 +30,9 @@ pub struct Order {
 }
 
 impl Order {
+    /// For a loop that is no reduction.
+    pub const SERIAL: Order = Order { length: 1, lanes: 1, width: 1, chunk: 1 };
+
     pub fn choose(
         length: usize,
         results: usize,

@@ -9,7 +9,7 @@ use super::address::{Addresser, Place, SHARED};
 use super::index::{Affine, Atom, Index, Loop, Space};
 use super::order::Order;
 use super::{Launch, Node, Target};
-use crate::kernel::{BufferUse, Kernel, Matmul, PACK_BYTES, Pace, Scope, Values};
+use crate::kernel::{BufferUse, Builder, Kernel, Matmul, PACK_BYTES, Pace, Scope, Values};
 use crate::op::{Emit, Primitive, Scalar, Value};
 
 const SIDE: usize = 4;
@@ -55,7 +55,7 @@ pub fn launch(product: &Matmul, operands: Operands, target: &Target) -> (Launch,
     let (tiles, slices) = (tiles(side), lanes / (side * side));
     let items = tiles.iter().product();
 
-    let turns = Loop { around: None, order: Order { length: k, lanes: 1, width: 1, chunk: k } };
+    let turns = Loop { around: None, order: Order::SERIAL };
     let mut space = Space::over(&[turns; 2]);
     let (item, lane) = (space.variable(Atom::Item, items), space.variable(Atom::Lane, lanes));
     let (tile, thread) =
@@ -128,7 +128,7 @@ impl Lowering<'_> {
         let depths: Vec<_> = depths.map(|step| Place { base: first.clone(), step }).collect();
 
         let [left, right] = [0, 1].map(|operand| self.load(operand, &depths, number == 1));
-        let advance = |builder: &mut crate::kernel::Builder, sums: &[Value]| {
+        let advance = |builder: &mut Builder, sums: &[Value]| {
             let mut sums = Values::from_slice(sums);
             for (left, right) in left.chunks(SIDE).zip(right.chunks(SIDE)) {
                 for (at, sum) in sums.iter_mut().enumerate() {
@@ -137,7 +137,7 @@ impl Lowering<'_> {
             }
             sums
         };
-        self.code.builder.fold(inside, initial, advance, |_, _, _| unreachable!("it is serial"))
+        self.code.builder.fold(inside, initial, advance, Builder::SERIAL)
     }
 
     /// For each depth, the thread's rows of the left operand or its columns of the right one.
@@ -158,7 +158,7 @@ impl Lowering<'_> {
             .iter()
             .map(|depth| (0..SIDE as i64).map(|step| load(depth, step)).collect())
             .collect();
-        loads.iter().flatten().for_each(|load| self.reader.expect(load.clone()));
+        loads.iter().flatten().for_each(|load| self.reader.expect(load));
 
         let mut values = Vec::new();
         for (depth, loads) in depths.iter().zip(&loads) {

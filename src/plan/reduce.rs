@@ -86,8 +86,7 @@ fn compensated_sum(builder: &mut Builder, scope: Scope, addend: Value) -> Value 
         let error = apply(Add, lost[0], lost[1]);
         smallvec![sum, apply(Add, carried[1], error)]
     };
-    let totals =
-        builder.fold(scope, &[zero, zero], advance, |_, _, _| unreachable!("it is serial"));
+    let totals = builder.fold(scope, &[zero, zero], advance, Builder::SERIAL);
     // The error of an infinite sum is NaN.
     let is_finite = Elementwise::IsFinite.emit(builder, &totals[..1]);
     let corrected = builder.apply(Add, &totals);

@@ -136,7 +136,7 @@ impl Backend for Gpu {
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)> {
-        let group_size = self.limits.group_size;
+        let group_size = source::group_size(kernel, self.limits.group_size);
         let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
         let (function, origin) = self.obtain(&self.source(kernel), uses_f64)?;
         let sizes = kernel.argument_sizes().collect();

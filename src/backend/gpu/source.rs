@@ -1,6 +1,5 @@
 //! Renders a kernel as C for both CUDA and OpenCL. A lane is a thread.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::exchange::{Exchanges, Passing};
@@ -11,9 +10,15 @@ use crate::op::{DType, Value};
 /// The compiler may unroll a loop of this many statements. A longer one would only compile slower.
 const SHORT_BODY: usize = 24;
 
-pub fn render(kernel: &Kernel, group_size: usize) -> String {
+/// The threads in a group, given the most that the device likes.
+pub fn group_size(kernel: &Kernel, most: usize) -> usize {
+    if kernel.residents.is_some() { kernel.lanes } else { most }
+}
+
+pub fn render(kernel: &Kernel, most: usize) -> String {
+    let group_size = group_size(kernel, most);
     let exchanges = Exchanges::new(group_size);
-    let mut source = Source { kernel, lines: Vec::new(), lists: BTreeSet::new(), exchanges };
+    let mut source = Source { kernel, lines: Vec::new(), exchanges };
     source.block(&kernel.prologue);
     source.block(&kernel.body);
     let body = std::mem::take(&mut source.lines);
@@ -35,8 +40,7 @@ fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 struct Source<'a> {
     kernel: &'a Kernel,
     lines: Vec<String>,
-    /// The first and the count of each row of parameters that is indexed.
-    lists: BTreeSet<(usize, usize)>,
+
     exchanges: Exchanges,
 }
 
@@ -107,7 +111,7 @@ impl Source<'_> {
         };
         emit!(self, "{kind} run({}) {{", arguments.join(", "));
         self.lines.extend(self.exchanges.declaration());
-        self.share_lists();
+
         let per_group = group_size / lanes;
         let within = format!("({index})(LOCAL_ID / {lanes})");
         emit!(self, "const {index} item = ({index})GROUP_ID * {per_group} + {within};");
@@ -119,18 +123,6 @@ impl Source<'_> {
             emit!(self, "const int lane = LOCAL_ID % {lanes};");
             self.define(kernel.item, "item < items ? item : items - 1");
         }
-    }
-
-    /// Parameters cannot be indexed, so one thread copies them to where they can.
-    fn share_lists(&mut self) {
-        let lists = std::mem::take(&mut self.lists);
-        for &(first, count) in &lists {
-            let of = self.kernel.storage(self.kernel.parameters[first]);
-            let copies = (0..count).map(|at| format!("list{first}[{at}] = p{};", first + at));
-            emit!(self, "SHARED {of} list{first}[{count}];");
-            emit!(self, "if (LOCAL_ID == 0) {{ {} }}", copies.collect::<Vec<_>>().join(" "));
-        }
-        self.lines.extend((!lists.is_empty()).then(|| "BARRIER;".into()));
     }
 
     fn block(&mut self, block: &Block) {
@@ -180,10 +172,6 @@ impl Source<'_> {
                     .fill(value, elements.iter().map(|&element| self.plain(element)).collect());
             }
             Expression::Element(pack, at) => format!("{}.at[{at}]", name(pack)),
-            Expression::Listed { first, count, index } => {
-                self.lists.insert((first, count));
-                format!("list{first}[{}]", name(index))
-            }
             Expression::Neighbour { .. } | Expression::Pooled { .. } => {
                 unreachable!("these are rendered in runs")
             }

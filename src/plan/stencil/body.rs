@@ -3,16 +3,20 @@
 //! Each value lies on the grid at some offset, wrapping around. Slices and rolls only change that
 //! offset, and a value is shifted where its reader wants it at another.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::period::{Carry, Period, Wire};
-use crate::op::{Operation, Shape, View};
+use crate::op::{DType, Operation, Shape, View, shape};
 use crate::plan::Node;
 
 /// A smaller grid gains too little to be worth a long compile.
 const FEWEST_CELLS: usize = 1 << 14;
 
 const MOST_AXES: usize = 4;
+
+/// The farthest that one step may reach.
+const FARTHEST: usize = 16;
 
 /// A distance along each axis.
 pub type Offsets = SmallVec<[i64; MOST_AXES]>;
@@ -47,6 +51,11 @@ pub struct Body<'a> {
     pub constants: Vec<usize>,
     /// For each axis, the cells that one step spoils at a tile's start and at its end.
     pub margins: SmallVec<[[usize; 2]; MOST_AXES]>,
+    /// How many planes each operation is behind the newest of its step's inputs: as many as its
+    /// readers allow, so that few results wait for them.
+    delays: Vec<i64>,
+    /// How many older planes of a field are still read.
+    pub depths: FxHashMap<Field, usize>,
 }
 
 pub fn shifts_a_grid(node: &Node) -> bool {
@@ -73,6 +82,16 @@ pub fn extents(node: &Node, axes: usize) -> Shape {
     std::iter::repeat_n(1, axes - node.shape.len()).chain(node.shape.iter().copied()).collect()
 }
 
+/// The axes along which an operation assigns only a part, and the bounds of that.
+pub fn assigned(node: &Node, axes: usize) -> Vec<(usize, [i64; 2])> {
+    let Some(Operation::Update(region)) = node.operation() else { return Vec::new() };
+    let spans = region.iter().zip(&node.shape).zip(axes - region.len()..);
+    let partial = spans.filter(|((span, extent), _)| span.count < **extent);
+    partial
+        .map(|((span, _), axis)| (axis, [span.start, span.start + span.count].map(|at| at as i64)))
+        .collect()
+}
+
 impl<'a> Body<'a> {
     pub fn new(nodes: &'a [Node], period: &Period) -> Option<Body<'a>> {
         let operations: Vec<_> =
@@ -85,22 +104,111 @@ impl<'a> Body<'a> {
             }
         }
         let all = || operations.iter().copied().chain(constants.iter().map(|&node| &nodes[node]));
-        let axes = all().map(|node| node.shape.len()).max().filter(|&axes| axes <= MOST_AXES)?;
+        let axes = all().map(|node| node.shape.len()).fold(2, usize::max);
         let longest = |axis| all().map(|node| extents(node, axes)[axis]).fold(1, usize::max);
         let grid: Shape = (0..axes).map(longest).collect();
         let cells = grid.iter().copied().fold(1, usize::saturating_mul);
-        if cells < FEWEST_CELLS || !operations.iter().all(|node| stays_on(&grid, node, nodes)) {
+        if cells < FEWEST_CELLS
+            || axes > MOST_AXES
+            || !operations.iter().all(|node| stays_on(&grid, node, nodes))
+        {
             return None;
         }
 
         let operations = operations.into_iter().map(|node| (node, Vec::new())).collect();
-        let (carries, margins) = (period.carries(), SmallVec::new());
+        let (carries, (next, margins, delays, depths)) = (period.carries(), Default::default());
         let mut body =
-            Body { nodes, grid, operations, carries, next: Vec::new(), constants, margins };
+            Body { nodes, grid, operations, carries, next, constants, margins, delays, depths };
         body.connect(period);
         body.margins = (0..axes).map(|axis| [-1, 1].map(|side| body.margin(axis, side))).collect();
         let fills_grid = body.carried().any(|node| node.size() >= cells / 2);
-        (fills_grid && body.margins.iter().any(|&margin| margin != [0, 0])).then_some(body)
+        let reach = body.margins.iter().flatten().copied().fold(0, usize::max);
+        if !fills_grid || !(1..=FARTHEST).contains(&reach) {
+            return None;
+        }
+        body.schedule();
+        Some(body)
+    }
+
+    fn schedule(&mut self) {
+        self.delays = vec![self.lag(); self.operations.len()];
+        for at in (0..self.operations.len()).rev() {
+            let reads = self.reads().filter(|(_, operand)| operand.field == Field::Computed(at));
+            self.delays[at] =
+                reads.map(|(delay, operand)| delay - operand.shift[0]).min().unwrap_or(0);
+        }
+        let mut depths = FxHashMap::default();
+        for (delay, &Operand { field, ref shift }) in self.reads() {
+            if extents(self.node(field), self.grid.len())[0] > 1 {
+                let depth = depths.entry(field).or_insert(0);
+                *depth = ((delay - shift[0] - self.delay(field)) as usize).max(*depth);
+            }
+        }
+        self.depths = depths;
+    }
+
+    /// How many planes each step is behind the one before.
+    pub fn lag(&self) -> i64 {
+        self.margins[0][1] as i64
+    }
+
+    pub fn delay(&self, field: Field) -> i64 {
+        if let Field::Computed(at) = field { self.delays[at] } else { 0 }
+    }
+
+    /// Each operand, with the delay of its reader.
+    pub fn reads(&self) -> impl Iterator<Item = (i64, &Operand)> {
+        let operations = self.operations.iter().zip(&self.delays);
+        let within = operations.flat_map(|(operation, &delay)| {
+            operation.1.iter().map(move |operand| (delay, operand))
+        });
+        within.chain(self.next.iter().map(|operand| (self.lag(), operand)))
+    }
+
+    /// How many planes of each field a thread keeps, to take so many steps.
+    pub fn kept(&self, steps: usize) -> impl Iterator<Item = (&Node, usize)> {
+        self.depths.iter().map(move |(&field, &depth)| match field {
+            Field::Constant(_) => (self.node(field), depth + (steps - 1) * self.lag() as usize),
+            _ => (self.node(field), depth * steps),
+        })
+    }
+
+    /// A node with a field's dtype and shape.
+    pub fn node(&self, field: Field) -> &'a Node {
+        match field {
+            Field::Computed(at) => self.operations[at].0,
+            Field::Carried(at) => self.operations[self.carries[at].operation].0,
+            Field::Constant(at) => &self.nodes[self.constants[at]],
+            Field::Scalar(at, input) => &self.nodes[self.operations[at].0.inputs[input] as usize],
+        }
+    }
+
+    /// The nodes that a launch loads and that differ from cell to cell.
+    pub fn streams(&self) -> impl Iterator<Item = &Node> {
+        let constants = self.constants.iter().map(|&node| &self.nodes[node]);
+        self.carried().chain(constants.filter(|node| node.size() >= shape::size(&self.grid) / 2))
+    }
+
+    /// The rough instructions for one step of one cell.
+    pub fn weight(&self) -> usize {
+        let weight = |(node, _): &(&Node, _)| match node.operation() {
+            // A GPU has fewer units for other dtypes.
+            Some(Operation::Map(function)) if node.dtype == DType::F32 => 2 * function.cost(),
+            Some(Operation::Map(function)) => 3 * function.cost(),
+            _ => 0,
+        };
+        (self.operations.iter().map(weight).sum::<u32>() as usize / 2).max(1)
+    }
+
+    pub fn assigns(&self) -> bool {
+        self.operations.iter().any(|(node, _)| !assigned(node, self.grid.len()).is_empty())
+    }
+
+    /// Whether anything is rolled along an axis.
+    pub fn wraps(&self, along: usize) -> bool {
+        self.operations.iter().any(|(node, _)| {
+            matches!(node.operation(), Some(Operation::Rotate { axis, .. }) if axis + self.grid.len() - node.shape.len() == along)
+        })
     }
 
     /// A node like each carry.
@@ -129,9 +237,11 @@ impl<'a> Body<'a> {
             let Some(home) = homes[at].clone() else { continue };
             for (input, &wire) in period.wires[at].iter().enumerate() {
                 let wanted = match self.operations[at].0.operation() {
-                    Some(Operation::Update(region)) if input == 1 => {
-                        region.iter().map(|span| span.start as i64).collect()
-                    }
+                    Some(Operation::Update(region)) if input == 1 => origin[region.len()..]
+                        .iter()
+                        .copied()
+                        .chain(region.iter().map(|span| span.start as i64))
+                        .collect(),
                     _ => home.clone(),
                 };
                 let scalar = || Operand { field: Field::Scalar(at, input), shift: origin.clone() };
@@ -149,32 +259,29 @@ impl<'a> Body<'a> {
         wire: Wire,
         mut wanted: Offsets,
     ) -> Option<Operand> {
-        let (field, node) = match wire {
+        let field = match wire {
             Wire::Scalar => return None,
-            Wire::Local(at) => (Field::Computed(at), self.operations[at].0),
-            Wire::Earlier(carry) => (
-                Field::Carried(self.carries.binary_search(&carry).ok()?),
-                self.operations[carry.operation].0,
-            ),
-            Wire::Constant(node) => (
-                Field::Constant(self.constants.iter().position(|&known| known == node)?),
-                &self.nodes[node],
-            ),
+            Wire::Local(at) => Field::Computed(at),
+            Wire::Earlier(carry) => Field::Carried(self.carries.binary_search(&carry).ok()?),
+            Wire::Constant(node) => {
+                Field::Constant(self.constants.iter().position(|&known| known == node)?)
+            }
         };
+        let node = self.node(field);
         let (axes, extents) = (0..self.grid.len(), extents(node, self.grid.len()));
-        let mut home = smallvec![0; axes.len()];
+        let (mut home, lead) = (smallvec![0; axes.len()], axes.len() - node.shape.len());
         if let Field::Computed(at) = field {
             match node.operation() {
                 Some(Operation::View(View::Window(window))) => {
-                    wanted
+                    wanted[lead..]
                         .iter_mut()
                         .zip(&window.origin)
                         .for_each(|(wanted, &start)| *wanted -= start as i64);
                     return self.operand(period, homes, period.wires[at][0], wanted);
                 }
                 Some(&Operation::Rotate { axis, shift }) => {
-                    let back = if 2 * shift > extents[axis] { extents[axis] } else { 0 };
-                    wanted[axis] -= shift as i64 - back as i64;
+                    let back = if 2 * shift > node.shape[axis] { node.shape[axis] } else { 0 };
+                    wanted[lead + axis] -= shift as i64 - back as i64;
                     return self.operand(period, homes, period.wires[at][0], wanted);
                 }
                 operation => {
@@ -213,17 +320,17 @@ impl<'a> Body<'a> {
 /// Whether an operation keeps each axis where it is on the grid, and wraps around only with it.
 fn stays_on(grid: &[usize], node: &Node, nodes: &[Node]) -> bool {
     let input = &nodes[node.inputs[0] as usize];
-    let has_all_axes = node.shape.len() == grid.len() && input.shape.len() == grid.len();
+    let (keeps_axes, lead) = (node.shape.len() == input.shape.len(), grid.len() - node.shape.len());
     match node.operation() {
         Some(Operation::Map(_)) => true,
-        Some(&Operation::Rotate { axis, .. }) => has_all_axes && node.shape[axis] == grid[axis],
+        Some(&Operation::Rotate { axis, .. }) => node.shape[axis] == grid[lead + axis],
         Some(Operation::View(View::Window(window))) => {
             let stays = |(axis, movement): (usize, &Option<(usize, i64)>)| match input.shape[axis] {
                 1 => movement.is_none_or(|(from, _)| input.shape[from] == 1),
                 _ => *movement == Some((axis, 1)) && node.shape[axis] > 1,
             };
-            has_all_axes && window.moves.iter().enumerate().all(stays)
+            keeps_axes && window.moves.iter().enumerate().all(stays)
         }
-        _ => has_all_axes && is_local(node),
+        _ => is_local(node),
     }
 }

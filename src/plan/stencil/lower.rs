@@ -1,330 +1,285 @@
-//! Writes the kernel that steps a tile. An item is a tile, and each lane has a patch of its cells.
+//! Writes the kernel that sweeps a tile. An item is a tile, and each lane has a patch of each plane.
+//!
+//! Planes are counted from the first that a turn of the loop loads. A value in a plane that an
+//! earlier turn reached is carried from that turn; any other is computed when it is first needed.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, Field, Operand, extents};
+use super::body::{Body, Field, Operand, assigned, extents};
+use super::cells::Cells;
 use super::period::Period;
-use super::tiling::{Tiling, alignment, weight};
-use crate::kernel::{BufferUse, Kernel, Pace, Scope, Type, Values, WARP};
-use crate::op::{Operation, Shape, Value, cast, shape};
-use crate::plan::access::{Load, Put, Reader, Writer};
-use crate::plan::address::{Addresser, Place};
-use crate::plan::index::{Atom, Index, Space};
-use crate::plan::unroll::Rooms;
-use crate::plan::{Launch, Node, Output, Parameter, Step, Work};
+use super::tiling::{SPARSENESS, Tiling};
+use crate::kernel::{BufferUse, Kernel, Pace, Scope, Type, WARP};
+use crate::op::{Emit, Operation, Scalar, Value, cast, shape};
+use crate::plan::access::Writer;
+use crate::plan::{Launch, Output, Parameter, Step, Work};
+
+/// The threads that one unit of a GPU can run.
+const UNIT: usize = 2048;
+
+/// One cell of a field, in a step of this launch.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Point {
+    step: usize,
+    field: Field,
+    plane: i64,
+    cell: usize,
+}
 
 struct Lowering<'a> {
     body: &'a Body<'a>,
+    period: &'a Period<'a>,
     tiling: &'a Tiling,
-    code: Addresser,
-    reader: Reader,
-    /// This tile's place among the tiles, and this thread's in the tile.
-    tile: Index,
-    thread: Index,
-    /// The index of each cell in the patch.
-    cells: Vec<Shape>,
-    values: FxHashMap<(Field, usize), Value>,
-    /// The parameters that hold each scalar, step by step.
-    lists: Vec<(Field, Range<usize>)>,
-    /// Whether the loop being written is for tiles that an assignment covers only in part.
+    /// The loop's steps that this launch takes.
+    steps: Range<usize>,
+    cells: Cells<'a>,
+    scalars: FxHashMap<usize, Value>,
+}
+
+/// One of the kernel's loops.
+struct Sweep<'a, 'b> {
+    kernel: &'b mut Lowering<'a>,
+    inside: Scope,
+    /// Whether it must ask of each cell if it is assigned.
     is_at_edge: bool,
+    values: FxHashMap<Point, Value>,
+    carried: Vec<Point>,
 }
 
-pub fn launch(body: &Body, period: &Period, tiling: &Tiling, steps: Range<usize>) -> Step {
-    let tiles = tiling.tiles(&body.grid);
-    let mut lowering = Lowering::new(body, tiling, &tiles);
-    let carried = |step| body.carries.iter().map(move |&carry| period.earlier(step, carry));
+pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> Step {
+    let (steps, cells) = (first..first + tiling.steps, Cells::new(body, tiling));
+    let results: Vec<_> =
+        body.carries.iter().map(|&carry| period.earlier(steps.end, carry)).collect();
+    let mut lowering =
+        Lowering { body, period, tiling, steps, cells, scalars: FxHashMap::default() };
     for node in body.carried() {
-        lowering.code.builder.buffer(BufferUse { dtype: node.dtype, written: true });
+        lowering.cells.code.builder.buffer(BufferUse { dtype: node.dtype, written: true });
     }
+    lowering.loops(&results);
 
-    let initial: Values = carried(steps.start).flat_map(|node| lowering.load(node)).collect();
-    for (at, &node) in body.constants.iter().enumerate() {
-        let values = lowering.load(node);
-        lowering.define(Field::Constant(at), &values);
-    }
-    lowering.list_scalars(period, &steps);
-    let last = lowering.take_steps(steps.len(), initial);
-    for (buffer, (node, values)) in
-        carried(steps.end).zip(last.chunks(lowering.cells.len())).enumerate()
-    {
-        lowering.store(buffer, node, values);
-    }
-
-    let (items, inputs) = (shape::size(&tiles), lowering.reader.inputs);
-    let (kernel, parameters) = lowering.code.finish(items, shape::size(&tiling.threads));
+    let Cells { code, reader, .. } = lowering.cells;
+    let (items, lanes) = (shape::size(&tiling.tiles(&body.grid)), shape::size(&tiling.threads));
+    let (kernel, parameters) = code.finish(items, lanes);
+    let kernel = Kernel { residents: Some(UNIT / SPARSENESS / lanes), ..kernel };
+    let traffic = reader.inputs.iter().chain(&results).map(|&slot| body.nodes[slot].bytes()).sum();
+    let cost = shape::size(&body.grid).saturating_mul(body.weight() * tiling.steps);
     let output = |slot: usize| Output { slot, bytes: body.nodes[slot].bytes(), overwrites: None };
-    let traffic =
-        inputs.iter().copied().chain(carried(steps.end)).map(|slot| body.nodes[slot].bytes()).sum();
-    let cost = shape::size(&body.grid).saturating_mul(weight(body) * steps.len());
-    let kernel = Kernel { residents: Some(crate::plan::knob("RES", 3)), ..kernel };
     let work = Work::Kernel(Launch { kernel, parameters, items, cost, traffic });
-    Step { work, outputs: carried(steps.end).map(output).collect(), inputs }
+    Step { work, outputs: results.into_iter().map(output).collect(), inputs: reader.inputs }
 }
 
-/// The axes along which an operation assigns only a part, and the bounds of that.
-fn assigned(node: &Node) -> Vec<(usize, [i64; 2])> {
-    let Some(Operation::Update(region)) = node.operation() else { return Vec::new() };
-    let partial = region.iter().enumerate().filter(|(axis, span)| span.count < node.shape[*axis]);
-    partial
-        .map(|(axis, span)| (axis, [span.start, span.start + span.count].map(|at| at as i64)))
-        .collect()
-}
-
-impl<'a> Lowering<'a> {
-    fn new(body: &'a Body, tiling: &'a Tiling, tiles: &[usize]) -> Self {
-        let mut space = Space::default();
-        let [tile, thread] =
-            [(Atom::Item, tiles), (Atom::Lane, &tiling.threads)].map(|(atom, shape)| {
-                let position = space.variable(atom, shape::size(shape));
-                space.unflatten(&position, shape)
-            });
-        let cells = (0..shape::size(&tiling.patch))
-            .map(|cell| shape::unravel(cell, &tiling.patch))
-            .collect();
-        let (code, reader, values) =
-            (Addresser::new(space), Reader::default(), FxHashMap::default());
-        Lowering {
-            body,
-            tiling,
-            code,
-            reader,
-            tile,
-            thread,
-            cells,
-            values,
-            lists: Vec::new(),
-            is_at_edge: false,
+impl Lowering<'_> {
+    /// Each tile takes one loop, and skips any other.
+    fn loops(&mut self, results: &[usize]) {
+        let length = self.tiling.inner[0] + self.tiling.spoilt(self.body);
+        let code = &mut self.cells.code;
+        let (zero, end) = (code.builder.fixed_index(0), code.known(length as i64));
+        if !self.tiling.has_interior {
+            return self.sweep(0, [zero, end], self.tiling.planes, true, results);
         }
-    }
-
-    /// A position in the patch, counted from the first cell that the tile stores.
-    fn in_tile(&self, axis: usize, step: usize) -> Place {
-        let base = self.thread[axis].times(self.tiling.patch[axis] as i64);
-        Place { base: base.shifted(-(self.tiling.skipped[axis] as i64)), step: step as i64 }
-    }
-
-    /// The same on the grid, which it may be outside of.
-    fn on_grid(&self, axis: usize, step: usize) -> Place {
-        let mut place = self.in_tile(axis, step);
-        place.base.add(&self.tile[axis], self.tiling.inner[axis] as i64);
-        place
-    }
-
-    fn wrapped(&mut self, axis: usize, step: usize) -> Place {
-        let (extent, grain) = (self.body.grid[axis], self.grain(axis));
-        let mut first = self.on_grid(axis, 0);
-        first.base.offset += self.tiling.skipped[axis].next_multiple_of(extent) as i64;
-        let first = first.divide(&mut self.code.space, extent as i64, grain).1;
-        first.rotate(&mut self.code.space, step as i64, extent as i64, grain)
-    }
-
-    fn grain(&self, axis: usize) -> usize {
-        if axis == self.body.grid.len() - 1 { alignment(self.body) } else { 1 }
-    }
-
-    /// A cell's position in a node's buffer.
-    fn position(
-        &mut self,
-        node: &Node,
-        cell: usize,
-        along: fn(&mut Self, usize, usize) -> Place,
-    ) -> Place {
-        let (extents, mut position) = (extents(node, self.body.grid.len()), Place::default());
-        for axis in (0..extents.len()).filter(|&axis| extents[axis] > 1) {
-            position.add(
-                &along(self, axis, self.cells[cell][axis]),
-                shape::size(&extents[axis + 1..]) as i64,
-            );
-        }
-        position
-    }
-
-    fn load(&mut self, slot: usize) -> Vec<Value> {
-        let (node, grid) = (&self.body.nodes[slot], &self.body.grid);
-        let guarded =
-            extents(node, grid.len()).iter().zip(grid).any(|(&own, &all)| own > 1 && own < all);
-        let cells = 0..self.cells.len();
-        let load = |cell| Load {
-            slot,
-            place: self.position(node, cell, Self::wrapped),
-            guarded,
-            is_settled: true,
-            ahead: 0,
-        };
-        let loads: Vec<_> = cells.map(load).collect();
-        loads.iter().for_each(|load| self.reader.expect(load.clone()));
-        loads.iter().map(|load| self.reader.load(&mut self.code, node, load)).collect()
-    }
-
-    fn store(&mut self, buffer: usize, slot: usize, values: &[Value]) {
-        let node = &self.body.nodes[slot];
-        let put = |(cell, &value)| {
-            let place = self.position(node, cell, |this, axis, step| this.on_grid(axis, step));
-            Put { place, value, rooms: self.rooms(node, cell) }
-        };
-        let puts: Vec<_> = values.iter().enumerate().map(put).collect();
-        let writer = Writer {
-            buffer,
-            slot,
-            dtype: node.dtype,
-            scope: Scope::ITEM,
-            spread: true,
-            may_pack: true,
-        };
-        writer.store(&mut self.code, &puts);
-    }
-
-    /// A cell is stored if it is inside both the tile and the node.
-    fn rooms(&self, node: &Node, cell: usize) -> Rooms {
-        let mut rooms = Rooms::new();
-        for (axis, &extent) in extents(node, self.body.grid.len()).iter().enumerate().rev() {
-            let step = self.cells[cell][axis];
-            let first = step - step % self.grain(axis);
-            let within = self.in_tile(axis, first);
-            rooms.extend([
-                within.room(self.tiling.inner[axis]),
-                Place { step: within.step + 1, ..within },
-            ]);
-            rooms.push(
-                self.on_grid(axis, if extent % self.grain(axis) == 0 { first } else { step })
-                    .room(extent),
-            );
-        }
-        rooms
-    }
-
-    fn define(&mut self, field: Field, values: &[Value]) {
-        self.values.extend(values.iter().enumerate().map(|(cell, &value)| ((field, cell), value)));
-    }
-
-    fn list_scalars(&mut self, period: &Period, steps: &Range<usize>) {
-        let nodes = self.body.nodes;
-        for field in self.body.operands().map(|operand| operand.field) {
-            let Field::Scalar(operation, input) = field else { continue };
-            let slot = |step| nodes[period.node(step, operation)].inputs[input] as usize;
-            // Every launch has room for as many, so that all are one kernel.
-            let slots = steps.clone().cycle().take(self.tiling.steps).map(slot);
-            let parameters: Vec<_> = slots.map(Parameter::Scalar).collect();
-            let list = self.code.list(Type::Data(nodes[slot(0)].dtype), &parameters);
-            self.lists.push((field, list));
-        }
-    }
-
-    /// Most tiles lie wholly inside what is assigned, and take a loop that need not ask.
-    fn take_steps(&mut self, count: usize, mut values: Values) -> Values {
-        let mut range = [self.code.builder.fixed_index(0), self.code.known(count as i64)];
-        let tests = self.interior_tests();
-        if !tests.is_empty() {
-            let end = self.code.builder.select_if_all(&tests, range[1], range[0]);
-            values = self.repeat([range[0], end], &values);
-            range[0] = end;
-        }
-        self.is_at_edge = true;
-        self.repeat(range, &values)
+        let tests = self.interior_tests(length);
+        let middle = self.cells.code.builder.select_if_all(&tests, end, zero);
+        self.sweep(0, [zero, middle], self.tiling.planes, false, results);
+        self.sweep(1, [middle, end], 1, true, results);
     }
 
     /// What must hold for the tile to lie inside every region that is assigned.
-    fn interior_tests(&mut self) -> Vec<Value> {
+    fn interior_tests(&mut self, length: usize) -> Vec<Value> {
         let mut tests = Vec::new();
         for (at, (node, _)) in self.body.operations.iter().enumerate() {
-            for (axis, [start, end]) in assigned(node) {
-                let Tiling { inner, skipped, patch, threads, .. } = self.tiling;
-                let base =
-                    self.tile[axis].times(inner[axis] as i64).shifted(-(skipped[axis] as i64));
-                let bounds = [start, end + 1 - (patch[axis] * threads[axis]) as i64];
-                tests.push(self.code.lies_in(
-                    &Place { base, step: 0 },
+            for (axis, [start, end]) in assigned(node, self.body.grid.len()) {
+                let side = if axis == 0 { length } else { self.tiling.side(axis) };
+                let (place, bounds) = (self.cells.start(axis), [start, end + 1 - side as i64]);
+                tests.push(self.cells.code.lies_in(
+                    &place,
                     bounds,
-                    self.body.nodes.len() + at,
+                    self.period.node(self.steps.start, at),
                 ));
             }
         }
         tests
     }
 
-    /// Takes a `range` of the launch's steps, and gives the carries after them.
-    fn repeat(&mut self, range: [Value; 2], initial: &[Value]) -> Values {
-        self.values.retain(|(field, _), _| matches!(field, Field::Constant(_)));
-        let (body, cells) = (self.body, self.cells.len());
-
-        let inside = self.code.builder.open_loop(Scope::ITEM, range, Pace::SERIAL);
-        let current = self.code.builder.carry(inside, initial);
-        for (at, values) in current.chunks(cells).enumerate() {
-            self.define(Field::Carried(at), values);
-        }
-        for (field, list) in self.lists.clone() {
-            let value = self.code.builder.listed(list, self.code.builder.range(inside).counter);
-            self.define(field, &vec![value; cells]);
-        }
-
-        self.exchange(|field| matches!(field, Field::Constant(_)));
-        self.exchange(|field| matches!(field, Field::Carried(_)));
-        (0..body.operations.len())
-            .for_each(|at| self.exchange(|field| field == Field::Computed(at)));
-        // Cell by cell, few values are alive at once.
-        let mut next = current.clone();
-        for (cell, (at, operand)) in
-            (0..cells).flat_map(|cell| body.next.iter().enumerate().map(move |next| (cell, next)))
+    fn sweep(
+        &mut self,
+        number: usize,
+        range: [Value; 2],
+        planes: usize,
+        is_at_edge: bool,
+        results: &[usize],
+    ) {
+        let builder = &mut self.cells.code.builder;
+        let inside = builder.open_loop(Scope::ITEM, range, Pace { spread: false, step: planes });
+        let counter = builder.range(inside).counter;
+        self.cells.follow(number, counter, self.tiling.inner[0] + self.tiling.spoilt(self.body));
+        let mut sweep = Sweep {
+            kernel: self,
+            inside,
+            is_at_edge,
+            values: FxHashMap::default(),
+            carried: Vec::new(),
+        };
+        for (plane, at) in
+            (0..planes as i64).flat_map(|plane| (0..results.len()).map(move |at| (plane, at)))
         {
-            next[at * cells + cell] = self.operand(operand, cell);
+            sweep.value(Point { step: 0, field: Field::Carried(at), plane, cell: 0 });
         }
-        self.code
-            .builder
-            .close(inside, [initial, &current, &next], |_, _, _| unreachable!("it is serial"))
+        (0..planes as i64).for_each(|plane| sweep.advance(plane, results));
+        sweep.close(planes as i64);
+    }
+}
+
+impl Sweep<'_, '_> {
+    /// Takes every step as far as it can go once a plane has been loaded, and stores the last.
+    fn advance(&mut self, loaded: i64, results: &[usize]) {
+        let Lowering { body, tiling, .. } = *self.kernel;
+        let (cells, lag) = (0..self.kernel.cells.indices.len(), body.lag());
+        for step in 0..tiling.steps {
+            let plane = loaded - step as i64 * lag;
+            self.exchange(step, plane, |field| !matches!(field, Field::Computed(_)));
+            for at in 0..body.operations.len() {
+                self.exchange(step, plane, |field| field == Field::Computed(at));
+            }
+            for (cell, at) in
+                cells.clone().flat_map(|cell| (0..results.len()).map(move |at| (cell, at)))
+            {
+                self.value(Point {
+                    step: step + 1,
+                    field: Field::Carried(at),
+                    plane: plane - lag,
+                    cell,
+                });
+            }
+        }
+        let (step, plane) = (tiling.steps, loaded - tiling.steps as i64 * lag);
+        for (buffer, &slot) in results.iter().enumerate() {
+            let point = |cell| Point { step, field: Field::Carried(buffer), plane, cell };
+            let values: Vec<_> = cells.clone().map(|cell| self.value(point(cell))).collect();
+            let (dtype, scope) = (body.nodes[slot].dtype, self.inside);
+            self.kernel.cells.store(
+                &Writer { buffer, slot, dtype, scope, spread: true, may_pack: true },
+                plane,
+                &values,
+            );
+        }
     }
 
     /// Computes some fields, then passes all that other threads need of them at one time.
-    fn exchange(&mut self, is_due: impl Fn(Field) -> bool) {
-        let is_shifted =
-            |operand: &&Operand| is_due(operand.field) && operand.shift.iter().any(|&by| by != 0);
-        let (operands, cells): (Vec<_>, _) =
-            (self.body.operands().filter(is_shifted).collect(), self.cells.len());
-        let all =
-            || operands.iter().flat_map(|operand| (0..cells).map(move |cell| (operand, cell)));
-        all().for_each(|(operand, cell)| _ = self.value(operand.field, cell));
-        all().for_each(|(operand, cell)| _ = self.operand(operand, cell));
+    fn exchange(&mut self, step: usize, newest: i64, is_due: impl Fn(Field) -> bool) {
+        let (body, cells) = (self.kernel.body, self.kernel.cells.indices.len());
+        let is_shifted = |(_, operand): &(i64, &Operand)| {
+            is_due(operand.field) && operand.shift[1..].iter().any(|&by| by != 0)
+        };
+        let reads: Vec<_> = body.reads().filter(is_shifted).collect();
+        let all = || {
+            reads.iter().flat_map(|&(delay, operand)| {
+                (0..cells).map(move |cell| (newest - delay, cell, operand))
+            })
+        };
+        for (plane, cell, operand) in all() {
+            self.value(Point { step, field: operand.field, plane: plane + operand.shift[0], cell });
+        }
+        all().for_each(|(plane, cell, operand)| _ = self.operand(operand, step, plane, cell));
     }
 
-    fn operand(&mut self, operand: &Operand, cell: usize) -> Value {
-        let Tiling { patch, threads, .. } = self.tiling;
+    /// Says what each carry is in the next turn, which may need further carries.
+    fn close(mut self, planes: i64) {
+        let mut next = Vec::new();
+        while let Some(&point) = self.carried.get(next.len()) {
+            next.push(self.value(Point { plane: point.plane + planes, ..point }));
+        }
+        let builder = &mut self.kernel.cells.code.builder;
+        let current: Vec<_> = self.carried.iter().map(|point| self.values[point]).collect();
+        builder.pass_on(self.inside, &current, &next);
+    }
+
+    fn operand(&mut self, operand: &Operand, step: usize, plane: i64, cell: usize) -> Value {
+        let Tiling { patch, threads, .. } = self.kernel.tiling;
         let (mut within, mut distance, mut is_near) = (0, 0, threads[threads.len() - 1] <= WARP);
-        for axis in 0..patch.len() {
-            let (at, side) =
-                (self.cells[cell][axis] as i64 + operand.shift[axis], patch[axis] as i64);
+        for axis in 1..patch.len() {
+            let (at, side) = (
+                self.kernel.cells.indices[cell][axis] as i64 + operand.shift[axis],
+                patch[axis] as i64,
+            );
             // What lies outside the tile only spoils its edge.
             let apart = if threads[axis] > 1 { at.div_euclid(side) } else { 0 };
             within = within * side + at.rem_euclid(side);
             distance = distance * threads[axis] as i64 + apart;
             is_near &= apart == 0 || axis == patch.len() - 1;
         }
-        let value = self.value(operand.field, within as usize);
-        self.code.builder.neighbour(value, distance as i32, is_near)
+        let value = self.value(Point {
+            step,
+            field: operand.field,
+            plane: plane + operand.shift[0],
+            cell: within as usize,
+        });
+        self.kernel.cells.code.builder.neighbour(value, distance as i32, is_near)
     }
 
-    fn value(&mut self, field: Field, cell: usize) -> Value {
-        let (Field::Computed(at), None) = (field, self.values.get(&(field, cell))) else {
-            return self.values[&(field, cell)];
+    fn value(&mut self, mut point: Point) -> Value {
+        let Lowering { body, period, ref steps, .. } = *self.kernel;
+        let (first, node) = (steps.start, body.node(point.field));
+        if let Field::Constant(_) = point.field {
+            (point.step, point.plane) =
+                (0, if extents(node, body.grid.len())[0] > 1 { point.plane } else { 0 });
+        }
+        if let Some(&known) = self.values.get(&point) {
+            return known;
+        }
+        let Point { step, field, plane, cell } = point;
+        let value = match field {
+            Field::Scalar(at, input) => {
+                let slot = body.nodes[period.node(first + step, at)].inputs[input] as usize;
+                let Lowering { scalars, cells, .. } = self.kernel;
+                *scalars.entry(slot).or_insert_with(|| {
+                    cells.code.parameter(Type::Data(node.dtype), Parameter::Scalar(slot))
+                })
+            }
+            _ if plane + step as i64 * body.lag() + body.delay(field) < 0 => {
+                self.carried.push(point);
+                let builder = &mut self.kernel.cells.code.builder;
+                let like = builder.constant(node.dtype, Scalar::Int(0));
+                builder.carry(self.inside, &[like])[0]
+            }
+            Field::Carried(at) if step > 0 => self.operand(&body.next[at], step - 1, plane, cell),
+            Field::Carried(at) => self.load(period.earlier(first, body.carries[at]), point),
+            Field::Constant(at) => self.load(body.constants[at], point),
+            Field::Computed(at) => self.compute(at, point),
         };
-        let (node, operands) = &self.body.operations[at];
-        let inputs: Vec<_> = operands.iter().map(|operand| self.operand(operand, cell)).collect();
+        self.values.insert(point, value);
+        value
+    }
+
+    fn load(&mut self, slot: usize, point: Point) -> Value {
+        let values = self.kernel.cells.load(slot, point.plane);
+        self.values.extend(
+            values.iter().enumerate().map(|(cell, &value)| (Point { cell, ..point }, value)),
+        );
+        values[point.cell]
+    }
+
+    fn compute(&mut self, at: usize, Point { step, plane, cell, .. }: Point) -> Value {
+        let Lowering { body, period, ref steps, .. } = *self.kernel;
+        let ((node, operands), owner) = (&body.operations[at], period.node(steps.start, at));
+        let inputs: Vec<_> =
+            operands.iter().map(|operand| self.operand(operand, step, plane, cell)).collect();
+        let cells = &mut self.kernel.cells;
         let value = match node.operation() {
-            Some(Operation::Map(function)) => function.emit(&mut self.code.builder, &inputs),
+            Some(Operation::Map(function)) => function.emit(&mut cells.code.builder, &inputs),
             Some(Operation::Update(_)) if !self.is_at_edge => inputs[1],
             Some(Operation::Update(_)) => {
-                let test = |(axis, bounds): (usize, _)| {
-                    let place = self.wrapped(axis, self.cells[cell][axis]);
-                    self.code.lies_in(&place, bounds, self.body.nodes.len() + at)
+                let test = |(axis, bounds)| {
+                    let place = cells.coordinate(plane, cell, axis);
+                    cells.code.lies_in(&place, bounds, owner)
                 };
-                let tests: Vec<_> = assigned(node).into_iter().map(test).collect();
-                self.code.builder.select_if_all(&tests, inputs[1], inputs[0])
+                let tests: Vec<_> =
+                    assigned(node, body.grid.len()).into_iter().rev().map(test).collect();
+                cells.code.builder.select_if_all(&tests, inputs[1], inputs[0])
             }
             _ => unreachable!("operands see through views"),
         };
-        let value = cast(&mut self.code.builder, value, node.dtype);
-        self.values.insert((field, cell), value);
-        value
+        cast(&mut cells.code.builder, value, node.dtype)
     }
 }

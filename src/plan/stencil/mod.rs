@@ -1,17 +1,20 @@
 //! Takes several steps of a stencil loop in one launch.
 //!
-//! A group of threads loads a tile of the grid into registers, and steps it there. Each step spoils
-//! the cells at the tile's edge, so tiles overlap, and only their insides are stored.
+//! A group of threads goes through a tile of the grid along its first axis, one plane at a time. It
+//! keeps the last few planes of every step in registers, so each step follows close behind the one
+//! before. Each step also spoils the cells at the tile's edge, so tiles overlap, and only their
+//! insides are stored.
 //!
 //! [`period`] finds the loop in the graph, [`body`] restates it cell by cell, [`tiling`] shapes the
-//! tiles, and [`lower`] writes the kernel.
+//! tiles, and [`lower`] and [`cells`] write the kernel.
 
 mod body;
+mod cells;
 mod lower;
 mod period;
 mod tiling;
 
-use super::{Node, Step, Target};
+use super::{Demand, Node, Step, Target};
 use body::Body;
 use period::{Finder, Period};
 use tiling::Tiling;
@@ -19,11 +22,16 @@ use tiling::Tiling;
 /// The most operations in one step.
 const LONGEST_STEP: usize = 128;
 
+/// The most steps in one launch.
+const MOST_STEPS: usize = 16;
+
 /// The launches that stand for a loop.
 pub struct Sweep {
     pub steps: Vec<Step>,
     /// The nodes that must be stored before them.
     pub inputs: Vec<usize>,
+    /// From this node on, work is left for the loop's next steps to join.
+    pub left_from: Option<usize>,
 }
 
 /// The loops worth tiling, in the order that they ran.
@@ -46,21 +54,38 @@ pub fn sweeps(nodes: &[Node], target: &Target) -> Vec<Sweep> {
         let cuts = (start..start + length).filter_map(|start| stencil(start, length));
         let (body, period) = cuts.min_by_key(|cut| cut.0.carries.len()).expect("one was found");
         start = period.end;
-        sweeps.extend(sweep(&body, &period, target));
+        // A loop that ends the graph has only paused, unless a result is asked for.
+        let may_go_on =
+            finder.len() - start < length && nodes.iter().all(|node| node.demand != Demand::Asked);
+        sweeps.extend(sweep(&body, &period, target, may_go_on));
     }
     sweeps
 }
 
-fn sweep(body: &Body, period: &Period, target: &Target) -> Option<Sweep> {
-    let launches = |most_steps| {
-        let tiling = Tiling::choose(body, target, most_steps)?;
-        let count = period.count.div_ceil(tiling.steps);
-        let bound = |launch: usize| period.count * launch / count;
-        let launch = |at| lower::launch(body, period, &tiling, bound(at)..bound(at + 1));
-        let steps: Vec<_> = (0..count).map(launch).collect();
-        steps.iter().all(|step| step.fits(target)).then_some(steps)
+fn sweep(body: &Body, period: &Period, target: &Target, may_go_on: bool) -> Option<Sweep> {
+    if body.carried().any(|node| node.bytes() > target.room / 2) {
+        return None;
+    }
+    let fewest = body.carries.iter().map(|carry| carry.age).max()?;
+    let fitting = |steps| {
+        let (tiling, cost) = Tiling::choose(body, target, steps)?;
+        let is_worth_it =
+            cost < tiling::cost_alone(body) && lower::launch(body, period, &tiling, 0).fits(target);
+        is_worth_it.then_some(tiling)
     };
-    let steps = [16, 8, 4, 2].into_iter().find_map(launches)?;
+    let most =
+        [1, 2, 4, 8].map(|share| (super::knob("STEPS", MOST_STEPS) / share).min(period.count));
+    let usual =
+        most.into_iter().find_map(|most| fitting(fewest.max(super::knob("LEAST", 1))..=most))?;
+    let (whole, rest) = (period.count / usual.steps, period.count % usual.steps);
+    let mut steps: Vec<_> =
+        (0..whole).map(|at| lower::launch(body, period, &usual, at * usual.steps)).collect();
+
+    let (done, is_left) = (period.count - rest, may_go_on && rest > 0);
+    if !is_left && let Some(last) = fitting(fewest.max(rest)..=rest) {
+        steps.push(lower::launch(body, period, &last, done));
+    }
     let carried = body.carries.iter().map(|carry| period.earlier(0, *carry));
-    Some(Sweep { steps, inputs: carried.chain(body.constants.iter().copied()).collect() })
+    let inputs = carried.chain(body.constants.iter().copied()).collect();
+    Some(Sweep { steps, inputs, left_from: is_left.then(|| period.node(done, 0)) })
 }

@@ -1,30 +1,42 @@
 //! Picks a tile's shape and the steps in a launch, by a model of what they cost. More steps save
-//! passes over memory, but spoil more of each tile.
+//! passes over memory, but take registers and spoil more of each tile.
+
+use std::ops::RangeInclusive;
 
 use smallvec::smallvec;
 
 use super::body::{Body, Field};
-use crate::op::{Operation, Shape, shape};
+use crate::kernel::{PACK_BYTES, WARP};
+use crate::op::{Shape, shape};
 use crate::plan::{Node, Target, knob};
 
-/// The registers of a thread that its cells may fill, and the most cells.
-const REGISTERS: usize = 96;
-const MOST_CELLS: usize = 32;
+/// The registers of a thread that its cells may fill.
+const REGISTERS: usize = 88;
 
-/// The most weight in the cells of a thread. It bounds the time to compile.
-const BUDGET: usize = 768;
+/// With those, this fraction of the threads that a device could run do so at once.
+pub const SPARSENESS: usize = 4;
 
-/// A thread has this many neighbours along the last axis, and moves them as a pack.
-pub const RUN: usize = 4;
+/// The most weight in a kernel. It bounds the time to compile.
+const BUDGET: usize = 900;
 
-/// The instructions that a GPU can run in the time that it moves a byte, and those that it needs to
-/// load or store an element.
+/// What things cost, in the instructions that a GPU could run meanwhile: moving a byte, loading or
+/// storing an element, passing one between threads, and a launch.
 const BYTE: f64 = 10.0;
 const ACCESS: f64 = 3.0;
+const PASSING: [f64; 2] = [2.0, 4.0];
+const LAUNCH: f64 = 1e8;
 
+/// A step this heavy hardly notices being asked whether each cell is assigned.
+const HEAVY: usize = 16;
+
+/// Along the first axis, a tile is as long as its threads go, one plane at a time.
 pub struct Tiling {
     pub steps: usize,
-    /// The cells of one thread, and the threads of a tile.
+    /// The planes in one turn of the loop. With enough, no value need change its register.
+    pub planes: usize,
+    /// Whether tiles inside all that is assigned have a loop of their own, which need not ask.
+    pub has_interior: bool,
+    /// The cells of one thread in a plane, and the threads of a tile.
     pub patch: Shape,
     pub threads: Shape,
     /// The cells at the start of a tile that are not stored, and those after them that are.
@@ -33,108 +45,153 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Gives `None` if a launch for each step would do as well.
-    pub fn choose(body: &Body, target: &Target, most_steps: usize) -> Option<Tiling> {
-        let words = |node: &Node| node.dtype.size().div_ceil(4);
-        let registers =
-            streams(body).map(words).sum::<usize>() + body.carried().map(words).max()?;
-        let most = if body.grid.len() == 1 { 2 * RUN } else { knob("CELLS", MOST_CELLS) };
-        let cells = most.min(REGISTERS / registers).min(BUDGET / weight(body));
-        if cells < RUN || body.carried().any(|node| node.bytes() > target.room / 2) {
-            return None;
+    /// The best with a count of steps in this range, and what a step of a cell then costs.
+    pub fn choose(
+        body: &Body,
+        target: &Target,
+        steps: RangeInclusive<usize>,
+    ) -> Option<(Tiling, f64)> {
+        let (last, widest) =
+            (body.grid.len() - 1, body.carried().map(|node| node.dtype.size()).max()?);
+        let mut patches = Vec::new();
+        for run in (1..=(PACK_BYTES / widest).ilog2()).map(|bits| 1 << bits) {
+            for rows in [1, 2, 4].into_iter().filter(|&rows| rows == 1 || last > 1) {
+                let mut patch: Shape = smallvec![1; last + 1];
+                (patch[last - 1], patch[last]) = (rows, run);
+                patches.push(patch);
+            }
         }
-        let (cells, lanes) = (cells.ilog2(), target.lanes[1].ilog2());
-        let oldest = body.carries.iter().map(|carry| carry.age).max()?;
-        let shapes = shapes(body.grid.len(), cells + lanes);
-        let forced = knob("STEPS", 0);
-        let tilings = shapes.iter().flat_map(|tile| {
-            // Launches share the steps evenly, and none may have fewer than the oldest carry's age.
-            (2.max(2 * oldest - 1)..=most_steps)
-                .filter(move |&steps| forced == 0 || steps == forced)
-                .filter_map(|steps| Tiling::new(body, tile, cells, steps))
-        });
-        let (cost, best) =
-            tilings.map(|tiling| (tiling.cost(body), tiling)).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let written = body.carries.iter().zip(body.carried()).filter(|(carry, _)| carry.age == 1);
-        let alone = BYTE * bytes(streams(body).chain(written.map(|carried| carried.1)));
-        (forced > 0 || cost < 1.5 * alone + weight(body) as f64).then_some(best)
+        let lanes = if last == 1 { WARP.min(target.lanes[1]) } else { target.lanes[1] };
+        let (mut best, unrolled) = (None, 1 + body.depths.values().max().map_or(0, |&depth| depth));
+        for mut threads in shapes(last, lanes.ilog2()) {
+            threads.insert(0, 1);
+            for (patch, steps) in
+                patches.iter().flat_map(|patch| steps.clone().map(move |steps| (patch, steps)))
+            {
+                let tilings = [unrolled, 1]
+                    .map(|planes| Tiling::new(body, target, [patch, &threads], steps, planes));
+                for (tiling, excess) in tilings.into_iter().flatten() {
+                    let cost = tiling.cost(body, excess);
+                    if best.as_ref().is_none_or(|(_, least)| cost < *least) {
+                        best = Some((tiling, cost));
+                    }
+                }
+            }
+        }
+        best
     }
 
-    fn new(body: &Body, tile: &[usize], cells: u32, steps: usize) -> Option<Tiling> {
-        let (last, grid) = (tile.len() - 1, &body.grid);
+    /// Gives too how many cells the device has the time to compute, for each that is stored.
+    fn new(
+        body: &Body,
+        target: &Target,
+        [patch, threads]: [&Shape; 2],
+        steps: usize,
+        planes: usize,
+    ) -> Option<(Tiling, f64)> {
+        let (last, grid, cells) = (patch.len() - 1, &body.grid, shape::size(patch));
+        let has_interior = body.assigns() && (planes > 1 || body.weight() < HEAVY);
+        let copies = (planes + usize::from(has_interior)) * steps * cells;
+        let words = |node: &Node| node.dtype.size().div_ceil(4);
+        let kept = body.kept(steps).map(|(node, planes)| planes * words(node)).sum::<usize>();
+        let passing = planes * body.streams().map(words).sum::<usize>();
         // Neighbouring threads must load neighbours.
-        if tile[last] < grid[last].next_power_of_two().clamp(RUN, 8 * RUN) {
+        let is_coalesced = patch[last] * threads[last] >= grid[last].next_power_of_two().min(WARP);
+        if copies * body.weight() > knob("SBUDGET", BUDGET)
+            || cells * (kept + passing) > knob("REGS", REGISTERS)
+            || !is_coalesced
+        {
             return None;
         }
-        let mut patch: Shape = smallvec![1; tile.len()];
-        patch[last] = RUN;
-        for _ in RUN.ilog2()..cells {
-            let open = (0..tile.len()).filter(|&axis| patch[axis] < tile[axis]);
-            let axis =
-                open.min_by_key(|&axis| (axis == last, body.margins[axis] == [0, 0], patch[axis]))?;
-            patch[axis] *= 2;
+
+        let (patch, threads) = (patch.clone(), threads.clone());
+        let (skipped, inner) =
+            (smallvec![body.margins[0][0].checked_mul(steps)?], smallvec![grid[0]]);
+        let mut tiling = Tiling { steps, planes, has_interior, patch, threads, skipped, inner };
+        for axis in 1..=last {
+            let (side, grain) = (tiling.side(axis), tiling.grain(grid, axis));
+            let [start, end] =
+                body.margins[axis].map(|margin| (margin.min(side) * steps).next_multiple_of(grain));
+            tiling.skipped.push(start);
+            tiling.inner.push(side.checked_sub(start + end).filter(|&inner| inner > 0)?);
         }
-        let (mut skipped, mut inner) = (Shape::new(), Shape::new());
-        for (axis, margins) in body.margins.iter().enumerate() {
-            let grain = if axis == last { alignment(body) } else { 1 };
-            let [start, end] = margins
-                .map(|margin| margin.min(tile[axis]) * steps)
-                .map(|spoilt| spoilt.next_multiple_of(grain));
-            skipped.push(start);
-            inner.push(tile[axis].checked_sub(start + end).filter(|&inner| inner > 0)?);
+        let excess = tiling.cut(body, target);
+        Some((tiling, excess))
+    }
+
+    /// Cuts the first axis so that the tiles fill the device a whole number of times.
+    fn cut(&mut self, body: &Body, target: &Target) -> f64 {
+        let lanes = shape::size(&self.threads);
+        let (across, room) =
+            (shape::size(&self.tiles(&body.grid)), (target.threads / SPARSENESS / lanes).max(1));
+        let (extent, spoilt) = (body.grid[0], self.spoilt(body));
+        let time = |length: usize| {
+            let tiles = across.saturating_mul(extent.div_ceil(length));
+            let slots =
+                if tiles > room { tiles.next_multiple_of(room) } else { tiles.max(room / 2) };
+            slots as f64 * (length + spoilt).next_multiple_of(self.planes) as f64
+        };
+        let lengths =
+            (knob("WAVES", 1)..=4).map(|waves| extent.div_ceil((waves * room / across).max(1)));
+        let length = lengths.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(extent);
+        self.inner[0] = length;
+        time(length) * (lanes * shape::size(&self.patch)) as f64 / shape::size(&body.grid) as f64
+    }
+
+    /// The planes that a tile loads but does not store.
+    pub fn spoilt(&self, body: &Body) -> usize {
+        self.steps * (body.margins[0][0] + body.margins[0][1])
+    }
+
+    pub fn side(&self, axis: usize) -> usize {
+        self.patch[axis] * self.threads[axis]
+    }
+
+    /// What the start of a thread's cells is aligned to, on an axis of the grid.
+    pub fn grain(&self, grid: &[usize], axis: usize) -> usize {
+        if axis == grid.len() - 1 {
+            1 << (grid[axis] | self.patch[axis]).trailing_zeros()
+        } else {
+            1
         }
-        let threads = tile.iter().zip(&patch).map(|(tile, patch)| tile / patch).collect();
-        Some(Tiling { steps, patch, threads, skipped, inner })
     }
 
     pub fn tiles(&self, grid: &[usize]) -> Shape {
         grid.iter().zip(&self.inner).map(|(extent, &inner)| extent.div_ceil(inner)).collect()
     }
 
-    /// The time of one step of one cell, in instructions.
-    fn cost(&self, body: &Body) -> f64 {
-        let cells = shape::size(&self.patch) * shape::size(&self.threads);
-        let excess = shape::size(&self.tiles(&body.grid)) as f64 * cells as f64
-            / shape::size(&body.grid) as f64;
-        let (steps, accesses) = (self.steps as f64, streams(body).count() + body.carries.len());
+    fn cost(&self, body: &Body, excess: f64) -> f64 {
+        let (steps, last) = (self.steps as f64, body.grid.len() - 1);
         // The cache serves the overlap, but not for nothing.
-        let read = bytes(streams(body)) * (1.0 + (excess - 1.0) / 2.0);
+        let read = bytes(body.streams()) * (1.0 + (excess - 1.0) / 3.0);
         let memory = BYTE * (read + bytes(body.carried())) / steps;
-        let edges = body.operands().flat_map(|operand| operand.shift.iter().zip(&self.patch));
-        let passed: f64 = edges.map(|(shift, &side)| 2.0 * shift.abs() as f64 / side as f64).sum();
-        let work = excess * (weight(body) as f64 + passed + ACCESS * accesses as f64 / steps);
+
+        let edges = body.operands().flat_map(|operand| operand.shift.iter().enumerate().skip(1));
+        let passed = |(axis, shift): (usize, &i64)| {
+            PASSING[usize::from(axis < last)] * shift.abs() as f64 / self.patch[axis] as f64
+        };
+        let moved = if self.planes == 1 { body.depths.values().sum() } else { 0 };
+        let accessed = ACCESS * (body.streams().count() + body.carries.len()) as f64 / steps;
+        let work =
+            excess * ((body.weight() + moved) as f64 + edges.map(passed).sum::<f64>() + accessed);
         // The two overlap only in part.
-        memory.max(work) + memory.min(work) / 2.0
+        memory.max(work) + memory.min(work) / 4.0 + LAUNCH / steps / shape::size(&body.grid) as f64
     }
 }
 
-/// What the rows of the grid are aligned to.
-pub fn alignment(body: &Body) -> usize {
-    1 << (body.grid[body.grid.len() - 1] | RUN).trailing_zeros()
-}
-
-/// The nodes that a launch loads and that differ from cell to cell.
-fn streams<'a>(body: &'a Body) -> impl Iterator<Item = &'a Node> {
-    let constants = body.constants.iter().map(|&node| &body.nodes[node]);
-    body.carried().chain(constants.filter(|node| node.size() >= shape::size(&body.grid) / 2))
+/// What a step of a cell costs with a launch for each step.
+pub fn cost_alone(body: &Body) -> f64 {
+    let written = body
+        .next
+        .iter()
+        .zip(body.carried())
+        .filter(|(next, _)| matches!(next.field, Field::Computed(_)));
+    let memory = BYTE * bytes(body.streams().chain(written.map(|written| written.1)));
+    1.25 * memory + body.weight() as f64 + LAUNCH / shape::size(&body.grid) as f64
 }
 
 fn bytes<'a>(nodes: impl Iterator<Item = &'a Node>) -> f64 {
     nodes.map(|node| node.dtype.size()).sum::<usize>() as f64
-}
-
-/// The rough instructions for one step of one cell.
-pub fn weight(body: &Body) -> usize {
-    let weight = |(node, operands): &(&Node, Vec<super::body::Operand>)| match node.operation() {
-        _ if operands.iter().all(|operand| matches!(operand.field, Field::Scalar(..))) => 0,
-        // A GPU has half as many units for these.
-        Some(Operation::Map(function)) if node.dtype != crate::op::DType::F32 => {
-            2 * function.cost() as usize
-        }
-        Some(Operation::Map(function)) => function.cost() as usize,
-        _ => 2,
-    };
-    body.operations.iter().map(weight).sum::<usize>().max(1)
 }
 
 /// Every shape whose extents are powers of two, with `bits` in all.
@@ -148,5 +205,5 @@ fn shapes(axes: usize, bits: u32) -> Vec<Shape> {
             shape
         })
     };
-    (0..=bits).rev().flat_map(with_last).collect()
+    (0..=bits.min(WARP.ilog2())).rev().flat_map(with_last).collect()
 }

@@ -1,0 +1,188 @@
+//! Where a thread's cells lie on the grid, and how it loads and stores a plane of them.
+
+use super::body::{Body, extents};
+use super::tiling::Tiling;
+use crate::op::{Shape, Value, shape};
+use crate::plan::Node;
+use crate::plan::access::{Load, Put, Reader, Writer};
+use crate::plan::address::{Addresser, Place, SHARED};
+use crate::plan::index::{Affine, Atom, Index, Loop, Space};
+use crate::plan::order::Order;
+use crate::plan::unroll::Rooms;
+
+/// How many planes ahead a thread prefetches.
+const AHEAD: usize = 6;
+
+pub struct Cells<'a> {
+    body: &'a Body<'a>,
+    tiling: &'a Tiling,
+    pub code: Addresser,
+    pub reader: Reader,
+    /// The index of each cell in the patch.
+    pub indices: Vec<Shape>,
+    lane: Affine,
+    /// This tile's place among the tiles, and this thread's in the tile.
+    tile: Index,
+    thread: Index,
+    /// The planes that the loop being written had loaded before this turn.
+    passed: Affine,
+}
+
+/// A position along each axis, counted from the first cell of the tile.
+type Spot = Vec<Place>;
+
+impl<'a> Cells<'a> {
+    pub fn new(body: &'a Body, tiling: &'a Tiling) -> Self {
+        let mut space = Space::over(&[Loop { around: None, order: Order::SERIAL }; 2]);
+        let tiles = tiling.tiles(&body.grid);
+        let item = space.variable(Atom::Item, shape::size(&tiles));
+        let lane = space.variable(Atom::Lane, shape::size(&tiling.threads));
+        let (tile, thread) =
+            (space.unflatten(&item, &tiles), space.unflatten(&lane, &tiling.threads));
+        let indices = (0..shape::size(&tiling.patch))
+            .map(|cell| shape::unravel(cell, &tiling.patch))
+            .collect();
+        let (code, reader, passed) = (Addresser::new(space), Reader::default(), Affine::default());
+        Cells { body, tiling, code, reader, indices, lane, tile, thread, passed }
+    }
+
+    /// Counts planes from a loop's counter, from now on.
+    pub fn follow(&mut self, number: usize, counter: Value, end: usize) {
+        self.code.counters.insert(number, counter);
+        self.passed = self.code.space.variable(Atom::Counter(number), end);
+    }
+
+    /// Where the tile begins, on an axis of the grid that it may be outside of.
+    pub fn start(&self, axis: usize) -> Place {
+        let base = self.tile[axis].times(self.tiling.inner[axis] as i64);
+        Place { base: base.shifted(-(self.tiling.skipped[axis] as i64)), step: 0 }
+    }
+
+    /// A cell of this thread, in a plane counted from the first of this turn.
+    fn spot(&self, plane: i64, cell: usize) -> Spot {
+        let along = |axis: usize| match axis {
+            0 => Place { base: self.passed.clone(), step: plane },
+            _ => Place {
+                base: self.thread[axis].times(self.tiling.patch[axis] as i64),
+                step: self.indices[cell][axis] as i64,
+            },
+        };
+        (0..self.body.grid.len()).map(along).collect()
+    }
+
+    fn on_grid(&self, axis: usize, within: &Place) -> Place {
+        let mut place = self.start(axis);
+        place.add(within, 1);
+        place
+    }
+
+    /// A cell's position on an axis of the grid. It is exact where the grid wraps around, and for
+    /// cells that are on the grid.
+    pub fn coordinate(&mut self, plane: i64, cell: usize, axis: usize) -> Place {
+        let Place { base, step } = self.on_grid(axis, &self.spot(plane, cell)[axis]);
+        if !self.body.wraps(axis) {
+            return Place { base, step };
+        }
+        let (extent, grain) = (self.body.grid[axis], self.tiling.grain(&self.body.grid, axis));
+        let first = Place {
+            base: base.shifted(self.tiling.skipped[axis].next_multiple_of(extent) as i64),
+            step: 0,
+        };
+        let (space, extent) = (&mut self.code.space, extent as i64);
+        let first = first.divide(space, extent, grain).1;
+        first.rotate(space, step.rem_euclid(extent), extent, grain)
+    }
+
+    pub fn load(&mut self, slot: usize, plane: i64) -> Vec<Value> {
+        let (node, axes) = (&self.body.nodes[slot], self.body.grid.len());
+        let extents = extents(node, axes);
+        let guarded = (0..axes).any(|axis| {
+            extents[axis] > 1 && (extents[axis] < self.body.grid[axis] || !self.body.wraps(axis))
+        });
+        let ahead = if extents[0] > 1 {
+            (crate::plan::knob("SAHEAD", AHEAD) * shape::size(&extents[1..])) as i64
+        } else {
+            0
+        };
+        let mut loads = Vec::new();
+        for cell in 0..self.indices.len() {
+            let place = position(&extents, |axis| self.coordinate(plane, cell, axis));
+            let ahead = if self.indices[cell][axes - 1] == 0 { ahead } else { 0 };
+            loads.push(Load { slot, place, guarded, is_settled: true, ahead });
+        }
+        loads.iter().for_each(|load| self.reader.expect(load));
+        loads.iter().map(|load| self.reader.load(&mut self.code, node, load)).collect()
+    }
+
+    pub fn store(&mut self, writer: &Writer, plane: i64, values: &[Value]) {
+        let (node, last) = (&self.body.nodes[writer.slot], self.body.grid.len() - 1);
+        let run = self.tiling.patch[last];
+        let is_aligned = (self.body.grid[last] | extents(node, last + 1)[last]) % run == 0;
+        let (spots, values) = match is_aligned {
+            true => {
+                ((0..values.len()).map(|cell| self.spot(plane, cell)).collect(), values.to_vec())
+            }
+            false => self.deal(plane, values),
+        };
+        let put = |(spot, value): (Spot, Value)| {
+            let place = position(&extents(node, last + 1), |axis| self.on_grid(axis, &spot[axis]));
+            Put { place, value, rooms: self.rooms(node, spot, if is_aligned { run } else { 1 }) }
+        };
+        let puts: Vec<_> = spots.into_iter().zip(values).map(put).collect();
+        writer.store(&mut self.code, &puts);
+    }
+
+    /// Deals cells out again, so that neighbouring threads have neighbours. Where packs would not
+    /// be aligned, each store then still fills its lines of the cache.
+    fn deal(&mut self, plane: i64, values: &[Value]) -> (Vec<Spot>, Vec<Value>) {
+        let (tiling, last) = (self.tiling, self.body.grid.len() - 1);
+        let (run, lanes) = (tiling.patch[last], shape::size(&tiling.threads));
+        let (mut spots, mut positions) = (Vec::new(), Vec::new());
+        for cell in 0..values.len() {
+            let (mut spot, lane) = (self.spot(plane, cell), self.lane.clone());
+            positions.push(
+                self.code
+                    .position(&Place { base: lane.clone(), step: (cell * lanes) as i64 }, SHARED),
+            );
+            let mut rest = Place { base: lane, step: (cell % run * lanes) as i64 };
+            (rest, spot[last]) = rest.divide(&mut self.code.space, tiling.side(last) as i64, 1);
+            for axis in (1..last).rev() {
+                let thread;
+                (rest, thread) = rest.divide(&mut self.code.space, tiling.threads[axis] as i64, 1);
+                spot[axis].base = Affine::default();
+                spot[axis].add(&thread, tiling.patch[axis] as i64);
+            }
+            spots.push(spot);
+        }
+        let builder = &mut self.code.builder;
+        let packs: Vec<_> = values.chunks(run).map(|pack| builder.pack(pack)).collect();
+        (spots, positions.into_iter().map(|at| builder.pooled(&packs, at)).collect())
+    }
+
+    /// A cell is stored if it is inside both the tile and the node, as all of its `run` then are.
+    fn rooms(&self, node: &Node, mut spot: Spot, run: usize) -> Rooms {
+        let (mut rooms, last) = (Rooms::new(), spot.len() - 1);
+        spot[last].step -= spot[last].step % run as i64;
+        for (axis, &extent) in extents(node, last + 1).iter().enumerate().rev() {
+            let (within, skipped) = (&spot[axis], self.tiling.skipped[axis]);
+            rooms.push(Place {
+                base: within.base.shifted(-(skipped as i64)),
+                step: within.step + 1,
+            });
+            rooms.extend([
+                within.room(skipped + self.tiling.inner[axis]),
+                self.on_grid(axis, within).room(extent),
+            ]);
+        }
+        rooms
+    }
+}
+
+/// A place in a buffer, from one on each axis.
+fn position(extents: &[usize], mut along: impl FnMut(usize) -> Place) -> Place {
+    let mut position = Place::default();
+    for axis in (0..extents.len()).filter(|&axis| extents[axis] > 1) {
+        position.add(&along(axis), shape::size(&extents[axis + 1..]) as i64);
+    }
+    position
+}
