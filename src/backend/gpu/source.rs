@@ -18,7 +18,8 @@ pub fn group_size(kernel: &Kernel, most: usize) -> usize {
 pub fn render(kernel: &Kernel, most: usize) -> String {
     let group_size = group_size(kernel, most);
     let exchanges = Exchanges::new(group_size);
-    let mut source = Source { kernel, lines: Vec::new(), exchanges };
+    let mut source =
+        Source { kernel, shares_group: kernel.lanes < group_size, lines: Vec::new(), exchanges };
     source.block(&kernel.prologue);
     source.block(&kernel.body);
     let body = std::mem::take(&mut source.lines);
@@ -39,8 +40,9 @@ fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 
 struct Source<'a> {
     kernel: &'a Kernel,
+    /// Whether a group has several items.
+    shares_group: bool,
     lines: Vec<String>,
-
     exchanges: Exchanges,
 }
 
@@ -112,15 +114,17 @@ impl Source<'_> {
         emit!(self, "{kind} run({}) {{", arguments.join(", "));
         self.lines.extend(self.exchanges.declaration());
 
-        let per_group = group_size / lanes;
-        let within = format!("({index})(LOCAL_ID / {lanes})");
+        self.lines.extend((lanes > 1).then(|| format!("const int lane = LOCAL_ID % {lanes};")));
+        if !self.shares_group {
+            return self.define(kernel.item, "GROUP_ID");
+        }
+        let (per_group, within) = (group_size / lanes, format!("({index})(LOCAL_ID / {lanes})"));
         emit!(self, "const {index} item = ({index})GROUP_ID * {per_group} + {within};");
         if lanes == 1 {
             emit!(self, "if (item >= items) return;");
             self.define(kernel.item, "item");
         } else {
             // Threads past the last item repeat it, because all must reach the barriers.
-            emit!(self, "const int lane = LOCAL_ID % {lanes};");
             self.define(kernel.item, "item < items ? item : items - 1");
         }
     }
@@ -213,7 +217,7 @@ impl Source<'_> {
     fn store(&mut self, &Store { buffer, index, value, spread, condition, count }: &Store) {
         let has_lanes = self.kernel.lanes > 1;
         let tests = [
-            has_lanes.then(|| "item < items".into()),
+            (has_lanes && self.shares_group).then(|| "item < items".into()),
             (has_lanes && !spread).then(|| "lane == 0".into()),
             condition.map(name),
         ];
