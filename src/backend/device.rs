@@ -26,6 +26,8 @@ pub struct DeviceInfo {
     pub description: String,
     /// Whether the name can be used.
     pub available: bool,
+    /// Whether it is a GPU, as an OpenCL device need not be.
+    pub is_gpu: bool,
 }
 
 /// One device of a back end, before it is opened.
@@ -67,11 +69,21 @@ pub fn devices() -> Vec<DeviceInfo> {
         match (family.find)() {
             Ok(found) => all.extend(found.into_iter().enumerate().map(|(number, found)| {
                 let name = family.device_name(number);
-                DeviceInfo { name, description: found.description, available: true }
+                DeviceInfo {
+                    name,
+                    description: found.description,
+                    available: true,
+                    is_gpu: found.is_gpu,
+                }
             })),
             Err(cause) => {
                 let description = cause.to_string();
-                all.push(DeviceInfo { name: family.name.into(), description, available: false });
+                all.push(DeviceInfo {
+                    name: family.name.into(),
+                    description,
+                    available: false,
+                    is_gpu: false,
+                });
             }
         }
     }

@@ -95,7 +95,11 @@ impl Builder {
     }
 
     pub fn index(&mut self, op: IndexOp, a: Value, b: Value) -> Value {
-        let of = if op == IndexOp::Less { Type::Data(DType::Bool) } else { Type::Index };
+        let of = if matches!(op, IndexOp::Less | IndexOp::Within) {
+            Type::Data(DType::Bool)
+        } else {
+            Type::Index
+        };
         self.expression(Expression::Index(op, a, b), of)
     }
 

@@ -124,6 +124,8 @@ pub enum IndexOp {
     DivideByReciprocal,
     /// Gives a `bool`.
     Less,
+    /// `0 <= a < b`, for `b` of 0 or more.
+    Within,
 }
 
 /// For a divisor from 2 to 2^32: the upper half of its product with a dividend is their quotient.

@@ -175,11 +175,13 @@ impl Addresser {
 
     /// Whether a place is in `[low, high)`.
     pub fn lies_in(&mut self, place: &Place, [low, high]: [i64; 2], owner: usize) -> Value {
-        let at = self.position(place, owner);
-        let [below, above] = [low - 1, high].map(|bound| self.owned(owner, bound));
-        let tests =
-            [(below, at), (at, above)].map(|(a, b)| self.builder.index(IndexOp::Less, a, b));
-        self.builder.both(tests[0], tests[1])
+        let (at, [low, count]) = (
+            self.position(place, owner),
+            [low, (high - low).max(0)].map(|bound| self.owned(owner, bound)),
+        );
+        self.reaches(self.space.magnitude(&place.base.shifted(-high)) as usize);
+        let within = self.builder.index(IndexOp::Subtract, at, low);
+        self.builder.index(IndexOp::Within, within, count)
     }
 
     fn term(&mut self, atom: usize, factor: i64) -> Value {

@@ -108,6 +108,9 @@ pub struct Target {
     pub least_trip: usize,
     /// Whether kernels may use the parts of the IR that are for threads only.
     pub lanes_are_threads: bool,
+    /// Whether those threads are a GPU's. Elsewhere, passing values between them is slow.
+    pub is_gpu: bool,
+
     pub argument_bytes: usize,
     /// No value above this many bytes is stored to keep a recipe short, and none above half as many
     /// to save computing it again.

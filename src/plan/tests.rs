@@ -11,6 +11,7 @@ const GPU: Target = Target {
     threads: 1 << 18,
     least_trip: 8,
     lanes_are_threads: true,
+    is_gpu: true,
     argument_bytes: 1024,
     room: 1 << 34,
 };

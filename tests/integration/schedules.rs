@@ -1,7 +1,7 @@
 //! The ways in which large kernels are spread over a GPU's threads. Each must give the CPU's bits,
 //! at round sizes and at awkward ones.
 
-use arrhai::rhai;
+use arrhai::{DeviceInfo, rhai};
 
 use crate::harness::{Contents, DEVICES, contents, run, session};
 
@@ -11,11 +11,13 @@ const PRELUDE: &str = "
     fn launches() { kernel_stats().launches }
     seed(7);";
 
+fn info(device: &str) -> DeviceInfo {
+    arrhai::devices().into_iter().find(|info| info.name == device).unwrap()
+}
+
 /// Rows enough for a kernel to count as large. A simulator runs few threads, and runs them slowly.
 fn rows(device: &str) -> usize {
-    let is_simulated =
-        |info: &arrhai::DeviceInfo| info.name == device && info.description.contains("Oclgrind");
-    if arrhai::devices().iter().any(is_simulated) { 144 } else { 4400 }
+    if info(device).description.contains("Oclgrind") { 144 } else { 4400 }
 }
 
 /// The script gives a list of arrays, and may use `n`. A GPU takes at most `launches` for them.
@@ -42,7 +44,10 @@ fn agrees(setup: &str, script: &str, launches: i64) {
                 got.numbers.iter().zip(&expected.numbers).enumerate().find(|(_, (a, b))| a != b);
             assert!(got == expected, "on {device}, result {result} differs at {first:?}: {setup}");
         }
-        assert!(device == "cpu" || taken <= launches, "on {device}, {taken} launches: {setup}");
+        assert!(
+            !info(device).is_gpu || taken <= launches,
+            "on {device}, {taken} launches: {setup}"
+        );
     }
 }
 

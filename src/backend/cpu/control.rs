@@ -159,6 +159,11 @@ impl Renderer<'_, '_> {
         match op {
             IndexOp::Add | IndexOp::Subtract | IndexOp::Multiply => self.linear(op, a, b),
             IndexOp::Less => Lanes::Same(self.uniform([a, b], less)),
+            IndexOp::Within => {
+                let before = Lanes::Same(self.b.ins().iconst(types::I64, -1));
+                let [above, below] = [[&before, a], [a, b]].map(|pair| self.uniform(pair, less));
+                Lanes::Same(self.b.ins().band(above, below))
+            }
             IndexOp::Divide | IndexOp::DivideByReciprocal => {
                 Lanes::Same(self.uniform([a, b], |b, x, by| {
                     let x = not_negative(b, x);

@@ -66,6 +66,7 @@ impl Backend for Cpu {
             threads: 1 << 14,
             least_trip: 256,
             lanes_are_threads: false,
+            is_gpu: false,
             argument_bytes: usize::MAX,
             room,
         }

@@ -3,10 +3,10 @@
 
 mod backlog;
 mod cache;
+mod exchange;
 mod matmul;
 mod memory;
 mod signature;
-mod exchange;
 mod scalar;
 mod source;
 mod staging;
@@ -71,6 +71,7 @@ pub struct Limits {
     pub threads: usize,
     pub argument_bytes: usize,
     pub has_f64: bool,
+    pub is_gpu: bool,
 }
 
 pub struct Gpu {
@@ -116,11 +117,20 @@ fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
 
 impl Backend for Gpu {
     fn target(&self, room: usize) -> Target {
-        let Limits { group_size, threads, argument_bytes, .. } = self.limits;
+        let Limits { group_size, threads, argument_bytes, is_gpu, .. } = self.limits;
         let threads = crate::plan::knob("THREADS", threads);
+        let is_gpu = is_gpu || crate::plan::knob("GPU", 0) == 1;
         let argument_bytes = crate::plan::knob("ARGS", argument_bytes);
         let lanes = [group_size.min(8), group_size];
-        Target { lanes, threads, least_trip: 8, lanes_are_threads: true, argument_bytes, room }
+        Target {
+            lanes,
+            threads,
+            least_trip: 8,
+            lanes_are_threads: true,
+            is_gpu,
+            argument_bytes,
+            room,
+        }
     }
 
     fn capacity(&self) -> usize {

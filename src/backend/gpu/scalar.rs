@@ -62,6 +62,7 @@ pub fn index_op(op: IndexOp, index: DType, a: &str, b: &str) -> String {
         IndexOp::Wrap => format!("{a} < {b} ? {a} : {a} - {b}"),
         IndexOp::Divide => format!("({a} < 0 ? 0 : {a}) / {b}"),
         IndexOp::DivideByReciprocal => format!("u64_multiply_high((u32)({a} < 0 ? 0 : {a}), {b})"),
+        IndexOp::Within => format!("({0}){a} < ({0}){b}", wrapping(index)),
         IndexOp::Less => format!("{a} < {b}"),
     }
 }

@@ -153,7 +153,8 @@ impl Source<'_> {
 
     fn bind(&mut self, value: Value, expression: &Expression) {
         if let Expression::Load { buffer, index, ahead: Some(ahead), .. } = *expression {
-            emit!(self, "PREFETCH(b{buffer} + {} + {});", name(index), name(ahead));
+            let level = crate::plan::knob("PF", 2);
+            emit!(self, "PREFETCH{level}(b{buffer} + ({} + {}));", name(index), name(ahead));
         }
         let text = match *expression {
             Expression::Parameter(at) => format!("p{at}"),

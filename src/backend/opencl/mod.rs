@@ -97,6 +97,7 @@ pub unsafe fn attach(context: u64, queue: u64) -> Result<Box<dyn Backend>> {
 
 fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<dyn Backend>> {
     let limits = Limits {
+        is_gpu: is_gpu(&device),
         capacity: device.global_mem_size()? as usize,
         group_size: device.max_work_group_size()?.min(device.max_work_item_sizes()?[0]),
         threads: device.max_compute_units()? as usize * THREADS_PER_UNIT,

@@ -10,9 +10,6 @@ use crate::plan::index::{Affine, Atom, Index, Loop, Space};
 use crate::plan::order::Order;
 use crate::plan::unroll::Rooms;
 
-/// How many planes ahead a thread prefetches.
-const AHEAD: usize = 6;
-
 pub struct Cells<'a> {
     body: &'a Body<'a>,
     tiling: &'a Tiling,
@@ -99,17 +96,12 @@ impl<'a> Cells<'a> {
         let guarded = (0..axes).any(|axis| {
             extents[axis] > 1 && (extents[axis] < self.body.grid[axis] || !self.body.wraps(axis))
         });
-        let ahead = if extents[0] > 1 {
-            (crate::plan::knob("SAHEAD", AHEAD) * shape::size(&extents[1..])) as i64
-        } else {
-            0
-        };
-        let mut loads = Vec::new();
-        for cell in 0..self.indices.len() {
+        let cells = 0..self.indices.len();
+        let load = |cell| {
             let place = position(&extents, |axis| self.coordinate(plane, cell, axis));
-            let ahead = if self.indices[cell][axes - 1] == 0 { ahead } else { 0 };
-            loads.push(Load { slot, place, guarded, is_settled: true, ahead });
-        }
+            Load { slot, place, guarded, is_settled: true, ahead: 0 }
+        };
+        let loads: Vec<_> = cells.map(load).collect();
         loads.iter().for_each(|load| self.reader.expect(load));
         loads.iter().map(|load| self.reader.load(&mut self.code, node, load)).collect()
     }

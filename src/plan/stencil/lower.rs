@@ -2,6 +2,7 @@
 //!
 //! Planes are counted from the first that a turn of the loop loads. A value in a plane that an
 //! earlier turn reached is carried from that turn; any other is computed when it is first needed.
+//! A turn works on the planes that the one before it loaded, so that it never waits for memory.
 
 use std::ops::Range;
 
@@ -77,12 +78,12 @@ impl Lowering<'_> {
         let code = &mut self.cells.code;
         let (zero, end) = (code.builder.fixed_index(0), code.known(length as i64));
         if !self.tiling.has_interior {
-            return self.sweep(0, [zero, end], self.tiling.planes, true, results);
+            return self.sweep(0, [zero, end], true, results);
         }
         let tests = self.interior_tests(length);
         let middle = self.cells.code.builder.select_if_all(&tests, end, zero);
-        self.sweep(0, [zero, middle], self.tiling.planes, false, results);
-        self.sweep(1, [middle, end], 1, true, results);
+        self.sweep(0, [zero, middle], false, results);
+        self.sweep(1, [middle, end], true, results);
     }
 
     /// What must hold for the tile to lie inside every region that is assigned.
@@ -90,7 +91,8 @@ impl Lowering<'_> {
         let mut tests = Vec::new();
         for (at, (node, _)) in self.body.operations.iter().enumerate() {
             for (axis, [start, end]) in assigned(node, self.body.grid.len()) {
-                let side = if axis == 0 { length } else { self.tiling.side(axis) };
+                let side =
+                    if axis == 0 { length - self.tiling.planes } else { self.tiling.side(axis) };
                 let (place, bounds) = (self.cells.start(axis), [start, end + 1 - side as i64]);
                 tests.push(self.cells.code.lies_in(
                     &place,
@@ -102,14 +104,8 @@ impl Lowering<'_> {
         tests
     }
 
-    fn sweep(
-        &mut self,
-        number: usize,
-        range: [Value; 2],
-        planes: usize,
-        is_at_edge: bool,
-        results: &[usize],
-    ) {
+    fn sweep(&mut self, number: usize, range: [Value; 2], is_at_edge: bool, results: &[usize]) {
+        let (body, planes) = (self.body, self.tiling.planes);
         let builder = &mut self.cells.code.builder;
         let inside = builder.open_loop(Scope::ITEM, range, Pace { spread: false, step: planes });
         let counter = builder.range(inside).counter;
@@ -121,12 +117,15 @@ impl Lowering<'_> {
             values: FxHashMap::default(),
             carried: Vec::new(),
         };
-        for (plane, at) in
-            (0..planes as i64).flat_map(|plane| (0..results.len()).map(move |at| (plane, at)))
+        let loaded = (0..results.len())
+            .map(Field::Carried)
+            .chain((0..body.constants.len()).map(Field::Constant));
+        for (field, plane) in
+            loaded.flat_map(|field| (0..planes as i64).map(move |plane| (field, plane)))
         {
-            sweep.value(Point { step: 0, field: Field::Carried(at), plane, cell: 0 });
+            sweep.value(Point { step: 0, field, plane, cell: 0 });
         }
-        (0..planes as i64).for_each(|plane| sweep.advance(plane, results));
+        (-(planes as i64)..0).for_each(|plane| sweep.advance(plane, results));
         sweep.close(planes as i64);
     }
 }
@@ -229,6 +228,8 @@ impl Sweep<'_, '_> {
             return known;
         }
         let Point { step, field, plane, cell } = point;
+        let is_loaded = step == 0 && !matches!(field, Field::Computed(_));
+        let behind = if is_loaded { 0 } else { self.kernel.tiling.planes as i64 };
         let value = match field {
             Field::Scalar(at, input) => {
                 let slot = body.nodes[period.node(first + step, at)].inputs[input] as usize;
@@ -237,7 +238,7 @@ impl Sweep<'_, '_> {
                     cells.code.parameter(Type::Data(node.dtype), Parameter::Scalar(slot))
                 })
             }
-            _ if plane + step as i64 * body.lag() + body.delay(field) < 0 => {
+            _ if plane + behind + step as i64 * body.lag() + body.delay(field) < 0 => {
                 self.carried.push(point);
                 let builder = &mut self.kernel.cells.code.builder;
                 let like = builder.constant(node.dtype, Scalar::Int(0));

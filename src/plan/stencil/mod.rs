@@ -36,7 +36,7 @@ pub struct Sweep {
 
 /// The loops worth tiling, in the order that they ran.
 pub fn sweeps(nodes: &[Node], target: &Target) -> Vec<Sweep> {
-    if !target.lanes_are_threads || !nodes.iter().any(body::shifts_a_grid) {
+    if !target.is_gpu || !nodes.iter().any(body::shifts_a_grid) {
         return Vec::new();
     }
     let (finder, mut sweeps, mut start) = (Finder::new(nodes), Vec::new(), 0);

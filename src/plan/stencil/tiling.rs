@@ -17,7 +17,7 @@ const REGISTERS: usize = 88;
 pub const SPARSENESS: usize = 4;
 
 /// The most weight in a kernel. It bounds the time to compile.
-const BUDGET: usize = 900;
+const BUDGET: usize = 1200;
 
 /// What things cost, in the instructions that a GPU could run meanwhile: moving a byte, loading or
 /// storing an element, passing one between threads, and a launch.
@@ -26,8 +26,11 @@ const ACCESS: f64 = 3.0;
 const PASSING: [f64; 2] = [2.0, 4.0];
 const LAUNCH: f64 = 1e8;
 
-/// A step this heavy hardly notices being asked whether each cell is assigned.
-const HEAVY: usize = 16;
+/// The bytes that each thread must have under way to keep memory busy.
+const UNDER_WAY: f64 = 40.0;
+
+/// The instructions that it takes to ask whether a cell is assigned, and act on it.
+const ASKING: usize = 2;
 
 /// Along the first axis, a tile is as long as its threads go, one plane at a time.
 pub struct Tiling {
@@ -62,18 +65,28 @@ impl Tiling {
             }
         }
         let lanes = if last == 1 { WARP.min(target.lanes[1]) } else { target.lanes[1] };
-        let (mut best, unrolled) = (None, 1 + body.depths.values().max().map_or(0, |&depth| depth));
-        for mut threads in shapes(last, lanes.ilog2()) {
-            threads.insert(0, 1);
-            for (patch, steps) in
-                patches.iter().flat_map(|patch| steps.clone().map(move |steps| (patch, steps)))
+        let unrolled = 1 + body.depths.values().max().map_or(0, |&depth| depth);
+        let mut best: Option<(Tiling, f64)> = None;
+        for (threads, patch) in shapes(last, lanes.ilog2())
+            .iter()
+            .flat_map(|threads| patches.iter().map(move |patch| (threads, patch)))
+        {
+            let threads: Shape = [1].into_iter().chain(threads.iter().copied()).collect();
+            for (steps, planes) in
+                steps.clone().flat_map(|steps| (1..=unrolled).map(move |planes| (steps, planes)))
             {
-                let tilings = [unrolled, 1]
-                    .map(|planes| Tiling::new(body, target, [patch, &threads], steps, planes));
-                for (tiling, excess) in tilings.into_iter().flatten() {
+                for has_interior in [false, true].into_iter().filter(|&has| !has || body.assigns())
+                {
+                    let (patch, threads, [skipped, inner]) =
+                        (patch.clone(), threads.clone(), Default::default());
+                    let mut tiling =
+                        Tiling { steps, planes, has_interior, patch, threads, skipped, inner };
+                    let Some(excess) = tiling.place(body, target) else { continue };
                     let cost = tiling.cost(body, excess);
-                    if best.as_ref().is_none_or(|(_, least)| cost < *least) {
-                        best = Some((tiling, cost));
+                    // A second loop doubles the time to compile, and must earn that.
+                    let margin = if has_interior { knob("MARGIN", 93) as f64 / 100.0 } else { 1.0 };
+                    if best.as_ref().is_none_or(|best| cost / margin < best.1) {
+                        best = Some((tiling, cost / margin));
                     }
                 }
             }
@@ -81,42 +94,34 @@ impl Tiling {
         best
     }
 
-    /// Gives too how many cells the device has the time to compute, for each that is stored.
-    fn new(
-        body: &Body,
-        target: &Target,
-        [patch, threads]: [&Shape; 2],
-        steps: usize,
-        planes: usize,
-    ) -> Option<(Tiling, f64)> {
-        let (last, grid, cells) = (patch.len() - 1, &body.grid, shape::size(patch));
-        let has_interior = body.assigns() && (planes > 1 || body.weight() < HEAVY);
-        let copies = (planes + usize::from(has_interior)) * steps * cells;
+    /// Lays the tiles on the grid, if they are within the limits. Gives how many cells the device
+    /// then has the time to compute, for each that is stored.
+    fn place(&mut self, body: &Body, target: &Target) -> Option<f64> {
+        let (last, grid, cells) = (self.patch.len() - 1, &body.grid, shape::size(&self.patch));
+        let weight = body.weight() * (1 + usize::from(self.has_interior))
+            + ASKING * usize::from(body.assigns());
         let words = |node: &Node| node.dtype.size().div_ceil(4);
-        let kept = body.kept(steps).map(|(node, planes)| planes * words(node)).sum::<usize>();
-        let passing = planes * body.streams().map(words).sum::<usize>();
+        let kept = body.kept(self.steps).map(|(node, planes)| planes * words(node)).sum::<usize>();
+        let loading = 2 * self.planes * body.streams().map(words).sum::<usize>();
         // Neighbouring threads must load neighbours.
-        let is_coalesced = patch[last] * threads[last] >= grid[last].next_power_of_two().min(WARP);
-        if copies * body.weight() > knob("SBUDGET", BUDGET)
-            || cells * (kept + passing) > knob("REGS", REGISTERS)
+        let is_coalesced = self.side(last) >= grid[last].next_power_of_two().min(WARP);
+        if self.planes * self.steps * cells * weight > knob("SBUDGET", BUDGET)
+            || cells * (kept + loading) > knob("REGS", REGISTERS)
             || !is_coalesced
         {
             return None;
         }
 
-        let (patch, threads) = (patch.clone(), threads.clone());
-        let (skipped, inner) =
-            (smallvec![body.margins[0][0].checked_mul(steps)?], smallvec![grid[0]]);
-        let mut tiling = Tiling { steps, planes, has_interior, patch, threads, skipped, inner };
+        (self.skipped, self.inner) =
+            (smallvec![body.margins[0][0] * self.steps], smallvec![grid[0]]);
         for axis in 1..=last {
-            let (side, grain) = (tiling.side(axis), tiling.grain(grid, axis));
+            let grain = self.grain(grid, axis);
             let [start, end] =
-                body.margins[axis].map(|margin| (margin.min(side) * steps).next_multiple_of(grain));
-            tiling.skipped.push(start);
-            tiling.inner.push(side.checked_sub(start + end).filter(|&inner| inner > 0)?);
+                body.margins[axis].map(|margin| (margin * self.steps).next_multiple_of(grain));
+            self.skipped.push(start);
+            self.inner.push(self.side(axis).checked_sub(start + end).filter(|&inner| inner > 0)?);
         }
-        let excess = tiling.cut(body, target);
-        Some((tiling, excess))
+        Some(self.cut(body, target))
     }
 
     /// Cuts the first axis so that the tiles fill the device a whole number of times.
@@ -138,9 +143,9 @@ impl Tiling {
         time(length) * (lanes * shape::size(&self.patch)) as f64 / shape::size(&body.grid) as f64
     }
 
-    /// The planes that a tile loads but does not store.
+    /// The planes that a tile goes through but does not store.
     pub fn spoilt(&self, body: &Body) -> usize {
-        self.steps * (body.margins[0][0] + body.margins[0][1])
+        self.steps * (body.margins[0][0] + body.margins[0][1]) + self.planes
     }
 
     pub fn side(&self, axis: usize) -> usize {
@@ -164,16 +169,27 @@ impl Tiling {
         let (steps, last) = (self.steps as f64, body.grid.len() - 1);
         // The cache serves the overlap, but not for nothing.
         let read = bytes(body.streams()) * (1.0 + (excess - 1.0) / 3.0);
-        let memory = BYTE * (read + bytes(body.carried())) / steps;
+        let under_way = (self.planes * shape::size(&self.patch)) as f64 * bytes(body.streams());
+        let memory =
+            BYTE * (read + bytes(body.carried())) / steps * (UNDER_WAY / under_way).max(1.0).sqrt();
 
         let edges = body.operands().flat_map(|operand| operand.shift.iter().enumerate().skip(1));
         let passed = |(axis, shift): (usize, &i64)| {
             PASSING[usize::from(axis < last)] * shift.abs() as f64 / self.patch[axis] as f64
         };
-        let moved = if self.planes == 1 { body.depths.values().sum() } else { 0 };
+        let moved = body.depths.values().filter(|&&depth| depth >= self.planes).sum::<usize>()
+            as f64
+            / self.planes as f64;
+        let inside = self
+            .tiles(&body.grid)
+            .iter()
+            .map(|&tiles| tiles.saturating_sub(2) as f64 / tiles as f64)
+            .product::<f64>();
+        let asking = (ASKING * usize::from(body.assigns())) as f64
+            * if self.has_interior { 1.0 - inside } else { 1.0 };
         let accessed = ACCESS * (body.streams().count() + body.carries.len()) as f64 / steps;
-        let work =
-            excess * ((body.weight() + moved) as f64 + edges.map(passed).sum::<f64>() + accessed);
+        let work = excess
+            * (body.weight() as f64 + moved + asking + edges.map(passed).sum::<f64>() + accessed);
         // The two overlap only in part.
         memory.max(work) + memory.min(work) / 4.0 + LAUNCH / steps / shape::size(&body.grid) as f64
     }
