@@ -167,6 +167,19 @@ fn a_stencil_of_rolls_wraps_around_its_tiles() {
 }
 
 #[test]
+fn a_stencil_of_bytes_wraps_around_compares_and_selects() {
+    let setup = "let a = compute(numbers([130, 139], u8) * 37); let m = compute(numbers([130, 139], u8) > 3);";
+    let script = "
+        for step in 0..7 {
+            let low = minimum(a[1:-1, :-3], a[:-2, 3:]) - a[2:, 1:-2] + 200 + step;
+            a[1:-1, 2:-1] = where(m[1:-1, 1:-2] ^ (low <= 99), low, maximum(!low, a[1:-1, 2:-1]) | 5);
+            m = (a > roll(a, 1, 0)) != m;
+        }
+        [a, m]";
+    agrees(setup, script, 4);
+}
+
+#[test]
 fn coupled_fields_step_together() {
     let setup = "let e = numbers([140, 150], f32); let hx = numbers([140, 149], f32); let hy = numbers([139, 150], f32);
                  let c = numbers([140, 150], f32); let slope = numbers(149, f32); let gain = numbers([], f32);";

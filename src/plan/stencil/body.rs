@@ -6,8 +6,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::pairs;
 use super::period::{Carry, Period, Wire};
-use crate::op::{DType, Operation, Shape, View, shape};
+use crate::op::{DType, Elementwise, Operation, Shape, View, shape};
 use crate::plan::Node;
 
 /// A smaller grid gains too little to be worth a long compile.
@@ -56,6 +57,8 @@ pub struct Body<'a> {
     delays: Vec<i64>,
     /// How many older planes of a field are still read.
     pub depths: FxHashMap<Field, usize>,
+    /// Whether a register holds two cells.
+    pub is_paired: bool,
 }
 
 pub fn shifts_a_grid(node: &Node) -> bool {
@@ -117,8 +120,18 @@ impl<'a> Body<'a> {
 
         let operations = operations.into_iter().map(|node| (node, Vec::new())).collect();
         let (carries, (next, margins, delays, depths)) = (period.carries(), Default::default());
-        let mut body =
-            Body { nodes, grid, operations, carries, next, constants, margins, delays, depths };
+        let mut body = Body {
+            nodes,
+            grid,
+            operations,
+            carries,
+            next,
+            constants,
+            margins,
+            delays,
+            depths,
+            is_paired: false,
+        };
         body.connect(period);
         body.margins = (0..axes).map(|axis| [-1, 1].map(|side| body.margin(axis, side))).collect();
         let fills_grid = body.carried().any(|node| node.size() >= cells / 2);
@@ -127,6 +140,7 @@ impl<'a> Body<'a> {
             return None;
         }
         body.schedule();
+        body.is_paired = body.can_be_paired() && crate::plan::knob("PAIR", 1) == 1;
         Some(body)
     }
 
@@ -145,6 +159,31 @@ impl<'a> Body<'a> {
             }
         }
         self.depths = depths;
+    }
+
+    fn can_be_paired(&self) -> bool {
+        let mut overflows = Vec::new();
+        for (node, operands) in &self.operations {
+            let below = operands.iter().map(|operand| {
+                if let Field::Computed(at) = operand.field { overflows[at] } else { 1 }
+            });
+            let function = if let Some(&Operation::Map(function)) = node.operation() {
+                function
+            } else {
+                Elementwise::Where
+            };
+            match pairs::overflow(function, node.dtype, below.chain([0])) {
+                Some(overflow @ ..=pairs::ROOM) => overflows.push(overflow),
+                _ => return false,
+            }
+        }
+        self.operands()
+            .all(|operand| matches!(self.node(operand.field).dtype, DType::U8 | DType::Bool))
+    }
+
+    /// The cells in a register.
+    pub fn density(&self) -> usize {
+        1 + usize::from(self.is_paired)
     }
 
     /// How many planes each step is behind the one before.

@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::body::{Body, Field, Operand, assigned, extents};
 use super::cells::Cells;
+use super::pairs::{self, Paired};
 use super::period::Period;
 use super::tiling::{SPARSENESS, Tiling};
 use crate::kernel::{BufferUse, Kernel, Pace, Scope, Type, WARP};
-use crate::op::{Emit, Operation, Scalar, Value, cast, shape};
+use crate::op::{DType, Elementwise, Emit, Operation, Scalar, Value, cast, shape};
 use crate::plan::access::Writer;
 use crate::plan::{Launch, Output, Parameter, Step, Work};
 
@@ -36,6 +37,10 @@ struct Lowering<'a> {
     /// The loop's steps that this launch takes.
     steps: Range<usize>,
     cells: Cells<'a>,
+    /// The cells that have registers. In pairs, each shares its own with the one `run` further on.
+    registers: Vec<usize>,
+    /// The registers in a row of the patch.
+    run: usize,
     scalars: FxHashMap<usize, Value>,
 }
 
@@ -53,8 +58,19 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> St
     let (steps, cells) = (first..first + tiling.steps, Cells::new(body, tiling));
     let results: Vec<_> =
         body.carries.iter().map(|&carry| period.earlier(steps.end, carry)).collect();
-    let mut lowering =
-        Lowering { body, period, tiling, steps, cells, scalars: FxHashMap::default() };
+    let run = tiling.patch[body.grid.len() - 1] / body.density();
+    let registers =
+        (0..cells.indices.len()).filter(|cell| (cell / run) % body.density() == 0).collect();
+    let mut lowering = Lowering {
+        body,
+        period,
+        tiling,
+        steps,
+        cells,
+        registers,
+        run,
+        scalars: FxHashMap::default(),
+    };
     for node in body.carried() {
         lowering.cells.code.builder.buffer(BufferUse { dtype: node.dtype, written: true });
     }
@@ -130,11 +146,51 @@ impl Lowering<'_> {
     }
 }
 
+impl Lowering<'_> {
+    /// The register for a cell, given its value and that of each cell further on.
+    fn register(&mut self, value: impl Fn(usize) -> Value) -> Value {
+        if self.body.is_paired {
+            pairs::join(&mut self.cells.code.builder, [0, self.run].map(value))
+        } else {
+            value(0)
+        }
+    }
+
+    /// The cells of the patch, from its registers.
+    fn cells_of(&mut self, registers: &[Value], dtype: DType) -> Vec<Value> {
+        if !self.body.is_paired {
+            return registers.into();
+        }
+        let pairs: Vec<_> = registers
+            .iter()
+            .map(|&pair| pairs::split(&mut self.cells.code.builder, pair, dtype))
+            .collect();
+        pairs
+            .chunks(self.run)
+            .flat_map(|row| (0..2).flat_map(move |half| row.iter().map(move |pair| pair[half])))
+            .collect()
+    }
+
+    /// Whether a cell is in the part that an operation assigns.
+    fn is_assigned(&mut self, at: usize, plane: i64, cell: usize) -> Value {
+        let (cells, owner) = (&mut self.cells, self.period.node(self.steps.start, at));
+        let mut all = cells.code.builder.constant(DType::Bool, Scalar::Bool(true));
+        for (axis, bounds) in
+            assigned(self.body.operations[at].0, self.body.grid.len()).into_iter().rev()
+        {
+            let place = cells.coordinate(plane, cell, axis);
+            let test = cells.code.lies_in(&place, bounds, owner);
+            all = cells.code.builder.both(all, test);
+        }
+        all
+    }
+}
+
 impl Sweep<'_, '_> {
     /// Takes every step as far as it can go once a plane has been loaded, and stores the last.
     fn advance(&mut self, loaded: i64, results: &[usize]) {
         let Lowering { body, tiling, .. } = *self.kernel;
-        let (cells, lag) = (0..self.kernel.cells.indices.len(), body.lag());
+        let (cells, lag) = (self.kernel.registers.clone().into_iter(), body.lag());
         for step in 0..tiling.steps {
             let plane = loaded - step as i64 * lag;
             self.exchange(step, plane, |field| !matches!(field, Field::Computed(_)));
@@ -157,6 +213,7 @@ impl Sweep<'_, '_> {
             let point = |cell| Point { step, field: Field::Carried(buffer), plane, cell };
             let values: Vec<_> = cells.clone().map(|cell| self.value(point(cell))).collect();
             let (dtype, scope) = (body.nodes[slot].dtype, self.inside);
+            let values = self.kernel.cells_of(&values, dtype);
             self.kernel.cells.store(
                 &Writer { buffer, slot, dtype, scope, spread: true, may_pack: true },
                 plane,
@@ -167,14 +224,14 @@ impl Sweep<'_, '_> {
 
     /// Computes some fields, then passes all that other threads need of them at one time.
     fn exchange(&mut self, step: usize, newest: i64, is_due: impl Fn(Field) -> bool) {
-        let (body, cells) = (self.kernel.body, self.kernel.cells.indices.len());
+        let (body, cells) = (self.kernel.body, &self.kernel.registers.clone());
         let is_shifted = |(_, operand): &(i64, &Operand)| {
             is_due(operand.field) && operand.shift[1..].iter().any(|&by| by != 0)
         };
         let reads: Vec<_> = body.reads().filter(is_shifted).collect();
         let all = || {
             reads.iter().flat_map(|&(delay, operand)| {
-                (0..cells).map(move |cell| (newest - delay, cell, operand))
+                cells.iter().map(move |&cell| (newest - delay, cell, operand))
             })
         };
         for (plane, cell, operand) in all() {
@@ -195,25 +252,32 @@ impl Sweep<'_, '_> {
     }
 
     fn operand(&mut self, operand: &Operand, step: usize, plane: i64, cell: usize) -> Value {
+        let (mut shift, run) = (operand.shift.clone(), self.kernel.run as i64);
+        let (point, last) = (Point { step, field: operand.field, plane, cell }, shift.len() - 1);
+        let halves = (self.kernel.cells.indices[cell][last] as i64 + shift[last]).div_euclid(run);
+        if !self.kernel.body.is_paired || halves % 2 == 0 {
+            return self.shifted(point, &shift);
+        }
+        let pairs = [-run, run].map(|by| {
+            shift[last] = operand.shift[last] + by;
+            self.shifted(point, &shift)
+        });
+        pairs::straddle(&mut self.kernel.cells.code.builder, pairs)
+    }
+
+    fn shifted(&mut self, point @ Point { plane, cell, .. }: Point, shift: &[i64]) -> Value {
         let Tiling { patch, threads, .. } = self.kernel.tiling;
         let (mut within, mut distance, mut is_near) = (0, 0, threads[threads.len() - 1] <= WARP);
         for axis in 1..patch.len() {
-            let (at, side) = (
-                self.kernel.cells.indices[cell][axis] as i64 + operand.shift[axis],
-                patch[axis] as i64,
-            );
+            let (at, side) =
+                (self.kernel.cells.indices[cell][axis] as i64 + shift[axis], patch[axis] as i64);
             // What lies outside the tile only spoils its edge.
             let apart = if threads[axis] > 1 { at.div_euclid(side) } else { 0 };
             within = within * side + at.rem_euclid(side);
             distance = distance * threads[axis] as i64 + apart;
             is_near &= apart == 0 || axis == patch.len() - 1;
         }
-        let value = self.value(Point {
-            step,
-            field: operand.field,
-            plane: plane + operand.shift[0],
-            cell: within as usize,
-        });
+        let value = self.value(Point { plane: plane + shift[0], cell: within as usize, ..point });
         self.kernel.cells.code.builder.neighbour(value, distance as i32, is_near)
     }
 
@@ -234,17 +298,26 @@ impl Sweep<'_, '_> {
             Field::Scalar(at, input) => {
                 let slot = body.nodes[period.node(first + step, at)].inputs[input] as usize;
                 let Lowering { scalars, cells, .. } = self.kernel;
-                *scalars.entry(slot).or_insert_with(|| {
+                let scalar = *scalars.entry(slot).or_insert_with(|| {
                     cells.code.parameter(Type::Data(node.dtype), Parameter::Scalar(slot))
-                })
+                });
+                self.kernel.register(|_| scalar)
             }
             _ if plane + behind + step as i64 * body.lag() + body.delay(field) < 0 => {
                 self.carried.push(point);
                 let builder = &mut self.kernel.cells.code.builder;
-                let like = builder.constant(node.dtype, Scalar::Int(0));
+                let like = builder
+                    .constant(if body.is_paired { DType::U32 } else { node.dtype }, Scalar::Int(0));
                 builder.carry(self.inside, &[like])[0]
             }
-            Field::Carried(at) if step > 0 => self.operand(&body.next[at], step - 1, plane, cell),
+            Field::Carried(at) if step > 0 => {
+                let value = self.operand(&body.next[at], step - 1, plane, cell);
+                if body.is_paired {
+                    pairs::settle(&mut self.kernel.cells.code.builder, value, node.dtype)
+                } else {
+                    value
+                }
+            }
             Field::Carried(at) => self.load(period.earlier(first, body.carries[at]), point),
             Field::Constant(at) => self.load(body.constants[at], point),
             Field::Computed(at) => self.compute(at, point),
@@ -255,32 +328,44 @@ impl Sweep<'_, '_> {
 
     fn load(&mut self, slot: usize, point: Point) -> Value {
         let values = self.kernel.cells.load(slot, point.plane);
-        self.values.extend(
-            values.iter().enumerate().map(|(cell, &value)| (Point { cell, ..point }, value)),
-        );
-        values[point.cell]
+        for cell in self.kernel.registers.clone() {
+            self.values.insert(
+                Point { cell, ..point },
+                self.kernel.register(|further| values[cell + further]),
+            );
+        }
+        self.values[&point]
     }
 
     fn compute(&mut self, at: usize, Point { step, plane, cell, .. }: Point) -> Value {
-        let Lowering { body, period, ref steps, .. } = *self.kernel;
-        let ((node, operands), owner) = (&body.operations[at], period.node(steps.start, at));
-        let inputs: Vec<_> =
-            operands.iter().map(|operand| self.operand(operand, step, plane, cell)).collect();
-        let cells = &mut self.kernel.cells;
-        let value = match node.operation() {
-            Some(Operation::Map(function)) => function.emit(&mut cells.code.builder, &inputs),
-            Some(Operation::Update(_)) if !self.is_at_edge => inputs[1],
-            Some(Operation::Update(_)) => {
-                let test = |(axis, bounds)| {
-                    let place = cells.coordinate(plane, cell, axis);
-                    cells.code.lies_in(&place, bounds, owner)
-                };
-                let tests: Vec<_> =
-                    assigned(node, body.grid.len()).into_iter().rev().map(test).collect();
-                cells.code.builder.select_if_all(&tests, inputs[1], inputs[0])
+        let (body, mut inputs) = (self.kernel.body, Vec::new());
+        let (node, operands) = &body.operations[at];
+        for operand in operands {
+            inputs.push((self.operand(operand, step, plane, cell), body.node(operand.field).dtype));
+        }
+        let function = match node.operation() {
+            Some(&Operation::Map(function)) => function,
+            _ if !self.is_at_edge => return inputs[1].0,
+            _ => {
+                let run = if body.is_paired { self.kernel.run } else { 0 };
+                let tests =
+                    [0, run].map(|further| self.kernel.is_assigned(at, plane, cell + further));
+                inputs.push((
+                    self.kernel.register(|further| tests[usize::from(further > 0)]),
+                    DType::Bool,
+                ));
+                inputs.reverse();
+                Elementwise::Where
             }
-            _ => unreachable!("operands see through views"),
         };
-        cast(&mut cells.code.builder, value, node.dtype)
+        let emit = |emit: &mut dyn Emit, inputs: &[Value]| {
+            let value = function.emit(emit, inputs);
+            cast(emit, value, node.dtype)
+        };
+        let builder = &mut self.kernel.cells.code.builder;
+        match body.is_paired {
+            true => Paired::run(builder, inputs, emit),
+            false => emit(builder, &inputs.iter().map(|input| input.0).collect::<Vec<_>>()),
+        }
     }
 }

@@ -11,6 +11,7 @@
 mod body;
 mod cells;
 mod lower;
+mod pairs;
 mod period;
 mod tiling;
 

@@ -97,7 +97,8 @@ impl Tiling {
     /// Lays the tiles on the grid, if they are within the limits. Gives how many cells the device
     /// then has the time to compute, for each that is stored.
     fn place(&mut self, body: &Body, target: &Target) -> Option<f64> {
-        let (last, grid, cells) = (self.patch.len() - 1, &body.grid, shape::size(&self.patch));
+        let (last, grid, cells) =
+            (self.patch.len() - 1, &body.grid, shape::size(&self.patch) / body.density());
         let weight = body.weight() * (1 + usize::from(self.has_interior))
             + ASKING * usize::from(body.assigns());
         let words = |node: &Node| node.dtype.size().div_ceil(4);
@@ -189,7 +190,9 @@ impl Tiling {
             * if self.has_interior { 1.0 - inside } else { 1.0 };
         let accessed = ACCESS * (body.streams().count() + body.carries.len()) as f64 / steps;
         let work = excess
-            * (body.weight() as f64 + moved + asking + edges.map(passed).sum::<f64>() + accessed);
+            * ((body.weight() as f64 + moved + asking) / body.density() as f64
+                + edges.map(passed).sum::<f64>()
+                + accessed);
         // The two overlap only in part.
         memory.max(work) + memory.min(work) / 4.0 + LAUNCH / steps / shape::size(&body.grid) as f64
     }
