@@ -27,10 +27,6 @@ typedef double f64;
 #define u32_multiply_high(a, b) __umulhi(a, b)
 #define u64_multiply_high(a, b) __umul64hi(a, b)
 
-// Any address is harmless.
-#define PREFETCH1(address) asm volatile("prefetch.global.L1 [%0];" : : "l"(address))
-#define PREFETCH2(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
-
 // Passing values in a group: every thread posts `ours` to a `place` in shared memory and meets a
 // barrier; then each sets `theirs` to what the thread `from` posted, and meets another.
 #define PLACE(type, place) ((type*)(place))

@@ -34,10 +34,8 @@ typedef double f64;
 #define POST(type, place, ours) PLACE(type, place)[LOCAL_ID] = ours
 #define TAKE(type, place, ours, from, theirs) theirs = PLACE(type, place)[from]
 
-// OpenCL 1.2 has no shuffle and no prefetch that works, but NVIDIA's compiler takes PTX.
+// OpenCL 1.2 has no shuffle, but NVIDIA's compiler takes PTX.
 #ifdef __NV_CL_C_VERSION
-#define PREFETCH1(address) asm volatile("prefetch.global.L1 [%0];" : : "l"(address))
-#define PREFETCH2(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
 #define HAS_SHUFFLE 1
 #define NEAR_POST(type, place, ours)
 #define NEAR_BARRIER
@@ -51,7 +49,6 @@ typedef double f64;
 #define SHUFFLE(word, from) \
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"((u32)(from)))
 #else
-#define PREFETCH2(address)
 #define HAS_SHUFFLE 0
 #define NEAR_POST POST
 #define NEAR_BARRIER BARRIER

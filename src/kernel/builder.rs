@@ -104,16 +104,10 @@ impl Builder {
     }
 
     /// An element, or a pack of `width` of them.
-    pub fn load(
-        &mut self,
-        buffer: usize,
-        index: Value,
-        [length, ahead]: [Option<Value>; 2],
-        width: u8,
-    ) -> Value {
+    pub fn load(&mut self, buffer: usize, index: Value, length: Option<Value>, width: u8) -> Value {
         let dtype = self.buffers[buffer].dtype;
         let of = if width == 1 { Type::Data(dtype) } else { Type::Pack(dtype, width) };
-        self.expression(Expression::Load { buffer, index, length, ahead }, of)
+        self.expression(Expression::Load { buffer, index, length }, of)
     }
 
     pub fn pack(&mut self, elements: &[Value]) -> Value {
@@ -326,9 +320,7 @@ impl Expression {
             Expression::Parameter(_) | Expression::Constant(_) | Expression::Lane => {
                 SmallVec::new()
             }
-            Expression::Load { index, length, ahead, .. } => {
-                [*index].into_iter().chain(*length).chain(*ahead).collect()
-            }
+            Expression::Load { index, length, .. } => [*index].into_iter().chain(*length).collect(),
             Expression::Index(_, a, b) => smallvec![*a, *b],
             Expression::Pooled { packs, position } => {
                 packs.iter().copied().chain([*position]).collect()

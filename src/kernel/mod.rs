@@ -77,8 +77,6 @@ pub enum Expression {
         buffer: usize,
         index: Value,
         length: Option<Value>,
-        /// How much further on a later turn will load, for a cache to fetch now.
-        ahead: Option<Value>,
     },
     Index(IndexOp, Value, Value),
     /// `Convert` also takes an index, and for threads so does `Select`.
@@ -233,6 +231,13 @@ pub struct Matmul {
     pub k: usize,
     pub n: usize,
     pub operands: [Matrices; 2],
+}
+
+impl Matmul {
+    /// The count of multiplications.
+    pub fn steps(&self) -> usize {
+        (self.batch * self.m * self.n).saturating_mul(self.k)
+    }
 }
 
 /// Where a batch of matrices lies in a buffer, counted in elements.

@@ -1,6 +1,6 @@
 //! A kernel's loads and stores. A thread moves neighbouring elements as one pack.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Node;
 use super::address::{Addresser, Place, SHARED};
@@ -16,15 +16,6 @@ pub struct Load {
     pub guarded: bool,
     /// Whether the kernel may rest on the alignment of the place's offset and the buffer's end.
     pub is_settled: bool,
-    /// How much further on to prefetch, or 0.
-    pub ahead: i64,
-}
-
-impl Load {
-    /// The load of a neighbour, with no prefetch.
-    fn at(&self, step: i64) -> Load {
-        Load { place: Place { step, ..self.place.clone() }, ahead: 0, ..*self }
-    }
 }
 
 pub struct Put {
@@ -39,8 +30,7 @@ pub struct Reader {
     /// Their slots, in order.
     pub inputs: Vec<usize>,
     buffers: FxHashMap<usize, usize>,
-    /// The loads that will come, each with how far it prefetches.
-    expected: FxHashMap<Load, i64>,
+    expected: FxHashSet<Load>,
 }
 
 /// The most elements around a place that could be an aligned pack, and that `exist`.
@@ -53,7 +43,7 @@ fn width(place: &Place, dtype: DType, exist: impl Fn(i64, i64) -> bool) -> i64 {
 impl Reader {
     /// Only loads that were expected are packed.
     pub fn expect(&mut self, load: &Load) {
-        self.expected.entry(load.at(load.place.step)).or_insert(load.ahead);
+        self.expected.insert(load.clone());
     }
 
     pub fn load(&mut self, code: &mut Addresser, node: &Node, load: &Load) -> Value {
@@ -62,12 +52,12 @@ impl Reader {
             code.builder.buffer(BufferUse { dtype: node.dtype, written: false })
         });
 
+        let at = |step| Load { place: Place { step, ..load.place.clone() }, ..*load };
         let width = width(&load.place, node.dtype, |first, width| {
-            (first..first + width).all(|step| self.expected.contains_key(&load.at(step)))
+            (first..first + width).all(|step| self.expected.contains(&at(step)))
         });
         let (within, size) = (load.place.step.rem_euclid(width), node.size() as i64);
-        let first = load.at(load.place.step - within);
-        let mut index = code.position(&first.place, load.slot);
+        let mut index = code.position(&at(load.place.step - within).place, load.slot);
 
         let is_aligned = width == 1 || (load.is_settled && load.place.base.offset % width == 0);
         let can_clamp = width > 1 && is_aligned && size % width == 0;
@@ -77,9 +67,8 @@ impl Reader {
         }
         let is_checked = !is_aligned || (load.guarded && !can_clamp);
         let length = is_checked.then(|| code.owned(load.slot, size));
-        let ahead = self.expected.get(&first).filter(|&&ahead| ahead != 0);
-        let ahead = ahead.map(|&ahead| code.owned(load.slot, ahead));
-        let pack = code.builder.load(buffer, index, [length, ahead], width as u8);
+
+        let pack = code.builder.load(buffer, index, length, width as u8);
         code.builder.element(pack, within as u8)
     }
 }

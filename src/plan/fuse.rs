@@ -4,6 +4,7 @@
 use super::index::{Affine, Index, Level};
 use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
 use super::order::{NARROW, SHORT};
+use super::product::Tiles;
 use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
 use super::{MOST_RECOMPUTED, Source, Target};
 use crate::kernel::{Matmul, Matrices};
@@ -90,7 +91,9 @@ impl Fuser<'_> {
         let entry = &self.survey.entries[node];
         let mut evaluations = 0.0;
         for &stage in &self.readers[node] {
-            let Some(nest) = self.nest(stage) else { return true };
+            let Some(nest) = self.nest(stage).filter(|nest| !nest.multiplies(node)) else {
+                return true;
+            };
             if !entry.node.is_transparent() && !self.can_compute(nest, node) {
                 return true;
             }
@@ -208,7 +211,7 @@ impl Fuser<'_> {
     }
 
     fn has_room(&self, nest: &Nest, node: usize) -> bool {
-        nest.roots.len() < MOST_ROOTS && self.can_compute(nest, node)
+        nest.roots.len() < MOST_ROOTS && !nest.multiplies(node) && self.can_compute(nest, node)
     }
 
     fn open(&mut self, domain: Domain) -> usize {
@@ -254,10 +257,52 @@ impl Fuser<'_> {
         let [left, right] = [left, right].map(|operand| &self.survey.entries[operand].node.shape);
         let (batch, m, k, n) = (left[0], left[1], left[2], right[2]);
         let product = Matmul { dtype: entry.dtype, batch, m, k, n, operands: [a_layout, b_layout] };
-        self.fused.stages.push(Stage::Matmul { node, operands: [a, b], product });
-        for operand in [a, b] {
-            self.read(self.fused.stages.len() - 1, operand);
-        }
+        let stage = match Tiles::new(&product, self.target) {
+            Some(tiles) => {
+                let stage = self.place_product(node);
+                self.nest_mut(stage).product = Some((tiles, [a, b]));
+                stage
+            }
+            None => {
+                self.fused.stages.push(Stage::Matmul { node, operands: [a, b], product });
+                self.fused.stages.len() - 1
+            }
+        };
+        [a, b].into_iter().for_each(|operand| self.read(stage, operand));
+    }
+
+    /// Puts a small product in the first kernel that reads it, if that is a map over the same
+    /// elements, or else in a new one. It is stored if anything else needs it.
+    fn place_product(&mut self, node: usize) -> usize {
+        let entry = &self.survey.entries[node];
+        let (shape, domain) = (&entry.node.shape, Domain::map(entry.node.size()));
+        let is_plain = |nest: &Nest| {
+            let is_covered = matches!(nest.sites_of(node)[..], [site] if nest.covers(site, shape));
+            is_covered
+                && nest.domain == domain
+                && nest.product.is_none()
+                && self.has_room(nest, node)
+                && nest.roots[0].overwrites.is_none()
+        };
+        let first_reader = self.readers[node].iter().copied().max();
+        let host = first_reader.filter(|&stage| self.nest(stage).is_some_and(is_plain));
+        let is_needed = entry.kept || host.is_none() || self.readers[node].len() > 1;
+        let stage = host.unwrap_or_else(|| self.open(domain));
+        let survey = self.survey;
+        let nest = self.nest_mut(stage);
+        let index = match nest.sites_of(node)[..] {
+            [site] => nest.sites[site].index.clone(),
+            _ => nest.cover(shape).0.remove(0),
+        };
+        let position = nest.space.flatten(&index, shape);
+        let site = nest.stored_site(node, index);
+        nest.roots.extend(is_needed.then(|| Root {
+            node,
+            overwrites: None,
+            stores: vec![(site, position, None)],
+        }));
+        nest.inline(survey, site, false);
+        stage
     }
 
     /// The node to store for an operand: the one behind its views, if a library can follow them.

@@ -137,6 +137,12 @@ impl Space {
         self.intern(Atom::Fixed(iteration), [iteration; 2], Reach::default())
     }
 
+    /// A loop that is inside no other, and shares its counter with none.
+    pub fn add_loop(&mut self, order: Order) -> usize {
+        self.loops.push(Loop { around: None, order });
+        self.loops.len() - 1
+    }
+
     /// Loops with the same range and surroundings share a counter, so their bodies share values.
     pub fn counter(&mut self, around: Level, order: Order) -> (usize, Affine) {
         let wanted = Loop { around, order };

@@ -6,28 +6,20 @@ use smallvec::SmallVec;
 use super::access::{Load, Put, Reader, Writer};
 use super::address::{Addresser, Place};
 use super::fuse::{Fused, Stage};
-use super::index::{Affine, Atom, Level, Reach, Space};
+use super::index::{Affine, Level, Reach, Space};
 use super::nest::{Computed, Nest, Root, Site};
 use super::order::Order;
 use super::packing::Packing;
 use super::reduce::{Course, Term, position_dtype, reduce};
-use super::survey::{MANYFOLD, Survey};
+use super::survey::Survey;
 use super::unroll::{Element, Unroller};
-use super::{Launch, Output, Parameter, Plan, Source, Step, Target, Work, loops, product};
-use crate::kernel::{BufferUse, Scope, Type, Values};
+use super::{Launch, Output, Parameter, Plan, Source, Step, Target, Work, loops};
+use crate::kernel::{BufferUse, Kernel, Scope, Type, Values};
 use crate::op::{DType, Emit, Operation, Primitive, Reducer, Value, cast};
-
-/// How far ahead a loop prefetches.
-const TURNS_AHEAD: usize = 4;
 
 pub fn lower(survey: &Survey, target: &Target, fused: Fused) -> Plan {
     let step = |stage| match stage {
         Stage::Kernel(nest) => kernel_step(survey, &nest, target),
-        Stage::Matmul { node, operands, product } if product::is_small(&product, target) => {
-            let operands = operands.map(|at| (survey.entries[at].slot, &survey.entries[at].node));
-            let (launch, inputs) = product::launch(&product, operands, target);
-            Step { work: Work::Kernel(launch), outputs: vec![output(survey, node, None)], inputs }
-        }
         Stage::Matmul { node, operands, product } => Step {
             work: Work::Matmul(product),
             outputs: vec![output(survey, node, None)],
@@ -78,13 +70,19 @@ fn kernel_step(survey: &Survey, nest: &Nest, target: &Target) -> Step {
     for at in sites {
         let site = &nest.sites[at];
         let counts = lowering.unroller.counts(nest.space.reach(&site.index));
-        let values = Element::all(counts).map(|element| lowering.value(site, element)).collect();
+        let values = lowering.product(site).unwrap_or_else(|| {
+            Element::all(counts).map(|element| lowering.value(site, element)).collect()
+        });
         lowering.values[at] = (counts, values);
     }
     nest.roots.iter().enumerate().for_each(|(buffer, root)| lowering.store(buffer, root));
 
     let items = lowering.unroller.items();
-    let (kernel, parameters) = lowering.code.finish(items, nest.domain.lanes);
+    let tiles = nest.product.as_ref().map(|product| &product.0);
+    let (kernel, parameters) =
+        lowering.code.finish(items, tiles.map_or(nest.domain.lanes, |tiles| tiles.lanes));
+    // A product has few groups, so each may have all of its loads under way at once.
+    let kernel = Kernel { residents: tiles.map(|_| 1), ..kernel };
     let (cost, traffic) = (cost(survey, nest), traffic(survey, nest));
     let launch = Launch { kernel, parameters, items, cost, traffic };
     let outputs = nest.roots.iter().map(|root| output(survey, root.node, root.overwrites));
@@ -96,7 +94,8 @@ fn cost(survey: &Survey, nest: &Nest) -> usize {
         Some(Operation::Map(function)) => nest.evaluations(at) * f64::from(function.cost()),
         _ => nest.evaluations(at),
     };
-    nest.sites.iter().enumerate().map(cost).sum::<f64>() as usize
+    let product = nest.product.as_ref().map_or(0, |product| product.0.product.steps());
+    (nest.sites.iter().enumerate().map(cost).sum::<f64>() as usize).saturating_add(product)
 }
 
 /// Each element that is loaded or stored counts once.
@@ -108,6 +107,7 @@ fn traffic(survey: &Survey, nest: &Nest) -> usize {
     for (node, site) in loads.chain(stores) {
         *accesses.entry(node).or_default() += nest.evaluations(site);
     }
+    accesses.extend(nest.product.iter().flat_map(|product| product.1).map(|node| (node, f64::MAX)));
     let bytes = |(node, count): (usize, f64)| match &survey.entries[node].node {
         node if node.source == Source::Scalar => 0,
         node => node.size().min(count as usize) * node.dtype.size(),
@@ -146,21 +146,17 @@ impl Lowering<'_> {
         // A map checks as it runs, which costs it little, and so serves all slices and sizes.
         let is_settled = position.offset == 0 && !space.loops.is_empty();
         let (place, guarded) = (self.place(&position, element), site.guarded || !rooms.is_empty());
-        let ahead = self.ahead(site, &place);
-        Load { slot: entry.slot, place, guarded, is_settled, ahead }
+
+        Load { slot: entry.slot, place, guarded, is_settled }
     }
 
-    /// Threads that load the same elements have too few under way between them, so they prefetch.
-    fn ahead(&self, site: &Site, place: &Place) -> i64 {
-        let Some(number) = self.nest.space.level(&site.index) else { return 0 };
-        let (order, size) =
-            (self.nest.space.loops[number].order, self.survey.entries[site.node].node.size());
-        let is_shared = self.nest.runs(Some(number)) >= (MANYFOLD * size) as f64;
-        let is_stream = self.packing.is_large && order.parts() > 1 && self.nest.domain.lanes == 1;
-        let is_counter =
-            |term: &&(usize, i64)| *self.code.space.atom(term.0) == Atom::Counter(number);
-        let turn = place.base.terms.iter().find(is_counter).filter(|_| is_shared && is_stream);
-        turn.map_or(0, |term| term.1 * super::knob("AHEAD", TURNS_AHEAD) as i64)
+    fn product(&mut self, site: &Site) -> Option<Vec<Value>> {
+        let entries = &self.survey.entries;
+        let is_product = entries[site.node].node.operation() == Some(&Operation::Matmul)
+            && site.computed.is_some();
+        let (tiles, operands) = self.nest.product.as_ref().filter(|_| is_product)?;
+        let operands = operands.map(|at| (entries[at].slot, &entries[at].node));
+        Some(tiles.compute(&mut self.code, &mut self.reader, operands))
     }
 
     fn value(&mut self, site: &Site, element: Element) -> Value {
@@ -278,7 +274,7 @@ impl Lowering<'_> {
                 slot: entry.slot,
                 dtype: entry.node.dtype,
                 scope: self.scope(*level),
-                spread: reach.spread.is_some(),
+                spread: reach.spread.is_some() || self.nest.product.is_some(),
                 may_pack: self.packing.is_large && root.overwrites.is_none(),
             };
             writer.store(&mut self.code, &puts);

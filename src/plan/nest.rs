@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::index::{Affine, Atom, Index, Level, Loop, Space};
 use super::order::{NARROW, Order};
+use super::product::Tiles;
 use super::survey::{Entry, Survey};
 use crate::op::{Operation, Reduction, Span, View};
 
@@ -61,6 +62,8 @@ pub struct Nest {
     pub space: Space,
     pub sites: Vec<Site>,
     pub roots: Vec<Root>,
+    /// A product that a map begins with, and the stored nodes behind its operands.
+    pub product: Option<(Tiles, [usize; 2])>,
     pub part: Affine,
     row: Affine,
     /// The sites of each node.
@@ -96,11 +99,25 @@ impl Nest {
         domain.held.map(|order| space.counter(None, order));
         let (part, row) = space.divide(&item, domain.rows);
         let by_node = Default::default();
-        Nest { domain, space, sites: Vec::new(), roots: Vec::new(), part, row, by_node }
+        Nest {
+            domain,
+            space,
+            sites: Vec::new(),
+            roots: Vec::new(),
+            product: None,
+            part,
+            row,
+            by_node,
+        }
     }
 
     pub fn sites_of(&self, node: usize) -> SmallVec<[usize; 2]> {
         self.by_node.get(&node).cloned().unwrap_or_default()
+    }
+
+    /// Whether a node must be in memory before this kernel starts.
+    pub fn multiplies(&self, node: usize) -> bool {
+        self.product.as_ref().is_some_and(|product| product.1.contains(&node))
     }
 
     pub fn level(&self, site: usize) -> Level {
@@ -254,7 +271,8 @@ impl Nest {
                     indices.extend(std::iter::repeat_n(folded, inputs.len()));
                 }
             }
-            Some(Operation::Matmul) | None => unreachable!("only loads read these"),
+            Some(Operation::Matmul) => {}
+            None => unreachable!("only loads read these"),
         }
 
         let is_update = matches!(entry.node.operation(), Some(Operation::Update(_)));

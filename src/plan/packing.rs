@@ -13,7 +13,9 @@ use crate::op::{Operation, shape};
 const BUDGET: usize = 640;
 
 /// The most elements that a thread has under way in a loop, and the most iterations.
-const UNDER_WAY: [usize; 2] = [16, 8];
+const UNDER_WAY: [usize; 2] = [32, 8];
+
+const MOST_ITEMS: usize = 16;
 
 /// The side of the square in which a group of threads transposes.
 pub const TILE: usize = 32;
@@ -27,7 +29,7 @@ pub struct Packing {
     pub loops: Vec<Turn>,
 }
 
-/// How items are dealt out to threads. All but the first see them as matrices of rows and columns.
+/// How items are dealt out to threads. Some ways see them as matrices of rows and columns.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
     InOrder,
@@ -35,6 +37,8 @@ pub enum Layout {
     Transposed([usize; 2]),
     /// A thread has this many rows too, for a reduction in which they all load the same.
     Blocked([usize; 2], usize),
+    /// As the kernel's product leaves them.
+    Product,
 }
 
 impl Layout {
@@ -52,9 +56,22 @@ pub struct Turn {
     pub is_held: bool,
 }
 
+impl Turn {
+    const SINGLE: Turn = Turn { repeats: 1, is_held: false };
+}
+
 impl Packing {
     pub fn choose(survey: &Survey, nest: &Nest, target: &Target) -> Packing {
         let loops = &nest.space.loops;
+        if let Some((tiles, _)) = &nest.product {
+            let loops = vec![Turn::SINGLE; loops.len()];
+            return Packing {
+                is_large: false,
+                items: tiles.share(),
+                layout: Layout::Product,
+                loops,
+            };
+        }
         let levels = (0..loops.len()).map(Some).chain([None]);
         let is_large = target.is_filled_by(levels.map(|at| nest.runs(at)).fold(0.0, f64::max));
         let body = Body { survey, nest };
@@ -68,7 +85,7 @@ impl Packing {
         };
         let turn = |number: usize| match is_large || nest.domain.held.is_some() {
             true => body.turn(number, items, layout),
-            false => Turn { repeats: 1, is_held: false },
+            false => Turn::SINGLE,
         };
         Packing { is_large, items, layout, loops: (0..loops.len()).map(turn).collect() }
     }
@@ -123,8 +140,7 @@ impl Body<'_> {
         let weight = self.weight(nest.sites.iter());
         // The items of one thread must share their loops, and so their part.
         while items > 1
-            && (items * weight > super::knob("BUDGET", BUDGET)
-                || (domain.parts > 1 && domain.rows % items != 0))
+            && (items * weight > BUDGET || (domain.parts > 1 && domain.rows % items != 0))
         {
             items /= 2;
         }
@@ -142,8 +158,7 @@ impl Body<'_> {
         let mut sides = results.iter().copied().rev().filter(|&extent| extent > 1);
         let (columns, rows) = (sides.next()?, sides.next()?);
         let items = 1 << (items | columns).trailing_zeros();
-        let most =
-            (UNDER_WAY[0] / items).min(BUDGET / (items * self.weight(self.nest.sites.iter())));
+        let most = (MOST_ITEMS / items).min(BUDGET / (items * self.weight(self.nest.sites.iter())));
         let together = (2..=most).rev().find(|&together| rows % together == 0)?;
         self.sites_at(None)
             .any(folds_pairs)
@@ -197,10 +212,11 @@ impl Body<'_> {
             Some(spread) => nest.space.loops[spread].order.width,
             None => items,
         };
+        // Lanes that share a loop already have many elements under way between them.
+        let budget = if order.lanes > 1 { BUDGET / 2 } else { BUDGET };
         let fits = |repeats: &usize| {
             repeats * across <= super::knob("UNDER", UNDER_WAY[0])
-                && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2)
-                    <= super::knob("LOOP", BUDGET / 2)
+                && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
                 && *repeats <= trips(order).min(BLOCK / order.width)
                 && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))
         };

@@ -10,6 +10,7 @@ use super::address::Place;
 use super::index::{Affine, Atom, Reach, Space};
 use super::nest::Nest;
 use super::packing::{Layout, Packing, TILE};
+use super::product::Tiles;
 use crate::op::Shape;
 
 /// One of a thread's elements.
@@ -61,6 +62,7 @@ impl<'a> Unroller<'a> {
         let (items, width) = (self.nest.domain.items(), self.packing.items);
         match self.packing.layout {
             Layout::InOrder => smallvec![items.div_ceil(width)],
+            Layout::Product => smallvec![self.tiles().count()],
             Layout::Transposed([rows, columns]) => {
                 smallvec![
                     items / (rows * columns),
@@ -74,6 +76,10 @@ impl<'a> Unroller<'a> {
                 smallvec![items / (rows * columns), rows / together, columns / width]
             }
         }
+    }
+
+    fn tiles(&self) -> &Tiles {
+        &self.nest.product.as_ref().expect("the layout is a product's").0
     }
 
     /// How many elements a thread has of a value.
@@ -119,6 +125,7 @@ impl<'a> Unroller<'a> {
             place
         };
         match self.packing.layout {
+            Layout::Product => self.tiles().place(space, element.across),
             Layout::InOrder => {
                 let (place, items) = (scaled(0, width, step), self.nest.domain.items());
                 // A map is the same kernel whatever is left over.

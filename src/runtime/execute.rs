@@ -133,9 +133,7 @@ impl Runtime {
     fn check_work(&self, work: &Work) -> Result<()> {
         let steps = match work {
             Work::Kernel(launch) => launch.cost,
-            Work::Matmul(product) => {
-                (product.batch * product.m * product.n).saturating_mul(product.k)
-            }
+            Work::Matmul(product) => product.steps(),
         };
         if steps > self.most_work {
             let most = self.most_work;

@@ -140,6 +140,21 @@ fn small_products_take_any_layout() {
 }
 
 #[test]
+fn what_follows_from_a_small_product_is_in_its_kernel() {
+    for (m, n) in [(40, 24), (350, 321)] {
+        let setup = format!(
+            "let a = numbers([{m}, 24], f32); let b = numbers([24, {n}], f32); let bias = numbers({n}, f32);"
+        );
+        agrees(
+            &setup,
+            "let y = a @ b; [maximum(y - 300 + bias, 0) + sum(a, 1)[:, newaxis], y > 290, y]",
+            2,
+        );
+    }
+    agrees("let a = numbers([30, 30], f64);", "let b = a + 1; [b + b @ b @ a]", 3);
+}
+
+#[test]
 fn a_stencil_of_slices_takes_several_steps_a_launch() {
     for (shape, dtype) in [("[n, 128]", "f32"), ("[n + 1, 131]", "f32"), ("[150, 134]", "f64")] {
         let script = "

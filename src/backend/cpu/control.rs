@@ -106,7 +106,7 @@ impl Renderer<'_, '_> {
                 ))
             }
             Expression::Constant(bits) => Lanes::Same(scalar::constant(self.b, dtype, bits)),
-            Expression::Load { buffer, index, length, .. } => {
+            Expression::Load { buffer, index, length } => {
                 let length = length.map(|length| self.same(length));
                 vector::load(self.b, dtype, self.buffers[buffer], &self.get(index), length)
             }

@@ -152,17 +152,13 @@ impl Source<'_> {
     }
 
     fn bind(&mut self, value: Value, expression: &Expression) {
-        if let Expression::Load { buffer, index, ahead: Some(ahead), .. } = *expression {
-            let level = crate::plan::knob("PF", 2);
-            emit!(self, "PREFETCH{level}(b{buffer} + ({} + {}));", name(index), name(ahead));
-        }
         let text = match *expression {
             Expression::Parameter(at) => format!("p{at}"),
             Expression::Constant(bits) => constant(self.c_type(value), bits),
-            Expression::Load { buffer, index, length, .. } if self.pack(value).is_some() => {
+            Expression::Load { buffer, index, length } if self.pack(value).is_some() => {
                 return self.load_pack(value, buffer, index, length);
             }
-            Expression::Load { buffer, index, length, .. } => self.load(buffer, index, "", length),
+            Expression::Load { buffer, index, length } => self.load(buffer, index, "", length),
             Expression::Index(op, a, b) => index_op(op, self.c_type(a), &name(a), &name(b)),
             Expression::Apply(primitive, ref operands) => {
                 let names: Vec<_> = operands.iter().copied().map(name).collect();

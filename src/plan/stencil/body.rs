@@ -231,16 +231,13 @@ impl<'a> Body<'a> {
     /// The rough instructions for one step of one cell.
     pub fn weight(&self) -> usize {
         let weight = |(node, _): &(&Node, _)| match node.operation() {
-            // A GPU has fewer units for other dtypes.
-            Some(Operation::Map(function)) if node.dtype == DType::F32 => 2 * function.cost(),
-            Some(Operation::Map(function)) => 3 * function.cost(),
+            Some(Operation::Map(function)) if node.dtype == DType::F32 => function.cost(),
+            // A GPU has half as many units for other dtypes.
+            Some(Operation::Map(function)) => 2 * function.cost(),
+            Some(Operation::Update(_)) => 2,
             _ => 0,
         };
-        (self.operations.iter().map(weight).sum::<u32>() as usize / 2).max(1)
-    }
-
-    pub fn assigns(&self) -> bool {
-        self.operations.iter().any(|(node, _)| !assigned(node, self.grid.len()).is_empty())
+        (self.operations.iter().map(weight).sum::<u32>() as usize).max(1)
     }
 
     /// Whether anything is rolled along an axis.

@@ -6,7 +6,7 @@ use crate::op::{Shape, Value, shape};
 use crate::plan::Node;
 use crate::plan::access::{Load, Put, Reader, Writer};
 use crate::plan::address::{Addresser, Place, SHARED};
-use crate::plan::index::{Affine, Atom, Index, Loop, Space};
+use crate::plan::index::{Affine, Atom, Index, Space};
 use crate::plan::order::Order;
 use crate::plan::unroll::Rooms;
 
@@ -21,7 +21,7 @@ pub struct Cells<'a> {
     /// This tile's place among the tiles, and this thread's in the tile.
     tile: Index,
     thread: Index,
-    /// The planes that the loop being written had loaded before this turn.
+    /// The planes that the loop had loaded before this turn.
     passed: Affine,
 }
 
@@ -30,7 +30,8 @@ type Spot = Vec<Place>;
 
 impl<'a> Cells<'a> {
     pub fn new(body: &'a Body, tiling: &'a Tiling) -> Self {
-        let mut space = Space::over(&[Loop { around: None, order: Order::SERIAL }; 2]);
+        let mut space = Space::default();
+        space.add_loop(Order::SERIAL);
         let tiles = tiling.tiles(&body.grid);
         let item = space.variable(Atom::Item, shape::size(&tiles));
         let lane = space.variable(Atom::Lane, shape::size(&tiling.threads));
@@ -39,20 +40,9 @@ impl<'a> Cells<'a> {
         let indices = (0..shape::size(&tiling.patch))
             .map(|cell| shape::unravel(cell, &tiling.patch))
             .collect();
-        let (code, reader, passed) = (Addresser::new(space), Reader::default(), Affine::default());
+        let passed = space.variable(Atom::Counter(0), tiling.length(body));
+        let (code, reader) = (Addresser::new(space), Reader::default());
         Cells { body, tiling, code, reader, indices, lane, tile, thread, passed }
-    }
-
-    /// Counts planes from a loop's counter, from now on.
-    pub fn follow(&mut self, number: usize, counter: Value, end: usize) {
-        self.code.counters.insert(number, counter);
-        self.passed = self.code.space.variable(Atom::Counter(number), end);
-    }
-
-    /// Where the tile begins, on an axis of the grid that it may be outside of.
-    pub fn start(&self, axis: usize) -> Place {
-        let base = self.tile[axis].times(self.tiling.inner[axis] as i64);
-        Place { base: base.shifted(-(self.tiling.skipped[axis] as i64)), step: 0 }
     }
 
     /// A cell of this thread, in a plane counted from the first of this turn.
@@ -67,10 +57,11 @@ impl<'a> Cells<'a> {
         (0..self.body.grid.len()).map(along).collect()
     }
 
+    /// It may be outside the grid.
     fn on_grid(&self, axis: usize, within: &Place) -> Place {
-        let mut place = self.start(axis);
-        place.add(within, 1);
-        place
+        let mut base = within.base.shifted(-(self.tiling.skipped[axis] as i64));
+        base.add(&self.tile[axis], self.tiling.inner[axis] as i64);
+        Place { base, step: within.step }
     }
 
     /// A cell's position on an axis of the grid. It is exact where the grid wraps around, and for
@@ -99,7 +90,7 @@ impl<'a> Cells<'a> {
         let cells = 0..self.indices.len();
         let load = |cell| {
             let place = position(&extents, |axis| self.coordinate(plane, cell, axis));
-            Load { slot, place, guarded, is_settled: true, ahead: 0 }
+            Load { slot, place, guarded, is_settled: true }
         };
         let loads: Vec<_> = cells.map(load).collect();
         loads.iter().for_each(|load| self.reader.expect(load));

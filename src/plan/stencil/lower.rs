@@ -41,6 +41,8 @@ struct Lowering<'a> {
     registers: Vec<usize>,
     /// The registers in a row of the patch.
     run: usize,
+    /// For pairs, a 1 that the compiler cannot see.
+    one: Option<Value>,
     scalars: FxHashMap<usize, Value>,
 }
 
@@ -48,19 +50,20 @@ struct Lowering<'a> {
 struct Sweep<'a, 'b> {
     kernel: &'b mut Lowering<'a>,
     inside: Scope,
-    /// Whether it must ask of each cell if it is assigned.
-    is_at_edge: bool,
+
     values: FxHashMap<Point, Value>,
     carried: Vec<Point>,
 }
 
 pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> Step {
-    let (steps, cells) = (first..first + tiling.steps, Cells::new(body, tiling));
+    let (steps, mut cells) = (first..first + tiling.steps, Cells::new(body, tiling));
     let results: Vec<_> =
         body.carries.iter().map(|&carry| period.earlier(steps.end, carry)).collect();
     let run = tiling.patch[body.grid.len() - 1] / body.density();
     let registers =
         (0..cells.indices.len()).filter(|cell| (cell / run) % body.density() == 0).collect();
+    let one =
+        body.is_paired.then(|| cells.code.parameter(Type::Data(DType::U32), Parameter::Known(1)));
     let mut lowering = Lowering {
         body,
         period,
@@ -69,12 +72,13 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> St
         cells,
         registers,
         run,
+        one,
         scalars: FxHashMap::default(),
     };
     for node in body.carried() {
         lowering.cells.code.builder.buffer(BufferUse { dtype: node.dtype, written: true });
     }
-    lowering.loops(&results);
+    lowering.sweep(&results);
 
     let Cells { code, reader, .. } = lowering.cells;
     let (items, lanes) = (shape::size(&tiling.tiles(&body.grid)), shape::size(&tiling.threads));
@@ -88,51 +92,14 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> St
 }
 
 impl Lowering<'_> {
-    /// Each tile takes one loop, and skips any other.
-    fn loops(&mut self, results: &[usize]) {
-        let length = self.tiling.inner[0] + self.tiling.spoilt(self.body);
-        let code = &mut self.cells.code;
-        let (zero, end) = (code.builder.fixed_index(0), code.known(length as i64));
-        if !self.tiling.has_interior {
-            return self.sweep(0, [zero, end], true, results);
-        }
-        let tests = self.interior_tests(length);
-        let middle = self.cells.code.builder.select_if_all(&tests, end, zero);
-        self.sweep(0, [zero, middle], false, results);
-        self.sweep(1, [middle, end], true, results);
-    }
-
-    /// What must hold for the tile to lie inside every region that is assigned.
-    fn interior_tests(&mut self, length: usize) -> Vec<Value> {
-        let mut tests = Vec::new();
-        for (at, (node, _)) in self.body.operations.iter().enumerate() {
-            for (axis, [start, end]) in assigned(node, self.body.grid.len()) {
-                let side =
-                    if axis == 0 { length - self.tiling.planes } else { self.tiling.side(axis) };
-                let (place, bounds) = (self.cells.start(axis), [start, end + 1 - side as i64]);
-                tests.push(self.cells.code.lies_in(
-                    &place,
-                    bounds,
-                    self.period.node(self.steps.start, at),
-                ));
-            }
-        }
-        tests
-    }
-
-    fn sweep(&mut self, number: usize, range: [Value; 2], is_at_edge: bool, results: &[usize]) {
-        let (body, planes) = (self.body, self.tiling.planes);
-        let builder = &mut self.cells.code.builder;
-        let inside = builder.open_loop(Scope::ITEM, range, Pace { spread: false, step: planes });
-        let counter = builder.range(inside).counter;
-        self.cells.follow(number, counter, self.tiling.inner[0] + self.tiling.spoilt(self.body));
-        let mut sweep = Sweep {
-            kernel: self,
-            inside,
-            is_at_edge,
-            values: FxHashMap::default(),
-            carried: Vec::new(),
-        };
+    fn sweep(&mut self, results: &[usize]) {
+        let (body, planes, code) = (self.body, self.tiling.planes, &mut self.cells.code);
+        let range = [code.builder.fixed_index(0), code.known(self.tiling.length(body) as i64)];
+        let inside =
+            code.builder.open_loop(Scope::ITEM, range, Pace { spread: false, step: planes });
+        code.counters.insert(0, code.builder.range(inside).counter);
+        let mut sweep =
+            Sweep { kernel: self, inside, values: FxHashMap::default(), carried: Vec::new() };
         let loaded = (0..results.len())
             .map(Field::Carried)
             .chain((0..body.constants.len()).map(Field::Constant));
@@ -345,7 +312,7 @@ impl Sweep<'_, '_> {
         }
         let function = match node.operation() {
             Some(&Operation::Map(function)) => function,
-            _ if !self.is_at_edge => return inputs[1].0,
+
             _ => {
                 let run = if body.is_paired { self.kernel.run } else { 0 };
                 let tests =
@@ -363,9 +330,9 @@ impl Sweep<'_, '_> {
             cast(emit, value, node.dtype)
         };
         let builder = &mut self.kernel.cells.code.builder;
-        match body.is_paired {
-            true => Paired::run(builder, inputs, emit),
-            false => emit(builder, &inputs.iter().map(|input| input.0).collect::<Vec<_>>()),
+        match self.kernel.one {
+            Some(one) => Paired::run(builder, one, inputs, emit),
+            None => emit(builder, &inputs.iter().map(|input| input.0).collect::<Vec<_>>()),
         }
     }
 }

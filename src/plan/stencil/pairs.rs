@@ -71,18 +71,21 @@ pub fn settle(builder: &mut Builder, pair: Value, dtype: DType) -> Value {
 /// Takes instructions for one cell, and writes them for a pair.
 pub struct Paired<'a> {
     builder: &'a mut Builder,
+    one: Value,
     values: Vec<(Value, DType)>,
 }
 
 impl<'a> Paired<'a> {
-    /// Gives the result of `emit`, which sees the operands as cells of their dtypes.
+    /// Gives the result of `emit`, which sees the operands as cells of their dtypes. `one` is a
+    /// parameter with that value.
     pub fn run(
         builder: &'a mut Builder,
+        one: Value,
         operands: Vec<(Value, DType)>,
         emit: impl FnOnce(&mut dyn Emit, &[Value]) -> Value,
     ) -> Value {
         let names: Vec<_> = (0..operands.len() as u32).map(Value).collect();
-        let mut paired = Paired { builder, values: operands };
+        let mut paired = Paired { builder, one, values: operands };
         let result = emit(&mut paired, &names);
         paired.values[result.index()].0
     }
@@ -92,6 +95,12 @@ impl<'a> Paired<'a> {
         Value(self.values.len() as u32 - 1)
     }
 
+    /// As a multiply-add, which runs on other units than the bitwise operations do.
+    fn add(&mut self, a: Value, b: Value) -> Value {
+        let product = self.builder.apply(Multiply, &[a, self.one]);
+        self.builder.apply(Add, &[product, b])
+    }
+
     fn not(&mut self, pair: Value) -> Value {
         self.builder.with(Xor, pair, u32::MAX.into())
     }
@@ -99,7 +108,7 @@ impl<'a> Paired<'a> {
     /// The sum of the low bytes, which carries into the place of a `bool`.
     fn carry(&mut self, a: Value, b: Value) -> Value {
         let bytes = [a, b].map(|pair| self.builder.with(And, pair, BYTES));
-        self.builder.apply(Add, &bytes)
+        self.add(bytes[0], bytes[1])
     }
 
     fn less(&mut self, a: Value, b: Value) -> Value {
@@ -132,11 +141,12 @@ impl Emit for Paired<'_> {
     fn apply(&mut self, primitive: Primitive, operands: &[Value]) -> Value {
         let x: Vec<_> = operands.iter().map(|operand| self.values[operand.index()].0).collect();
         let pair = match primitive {
-            Add | And | Or | Xor => self.builder.apply(primitive, &x),
+            Add => self.add(x[0], x[1]),
+            And | Or | Xor => self.builder.apply(primitive, &x),
             Subtract => {
                 let (rest, one) = (self.not(x[1]), self.builder.literal(x[1], ONES));
                 let negated = self.carry(rest, one);
-                self.builder.apply(Add, &[x[0], negated])
+                self.add(x[0], negated)
             }
             Less => self.less(x[0], x[1]),
             NotEqual => self.differ(x[0], x[1]),

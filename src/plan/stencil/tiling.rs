@@ -17,7 +17,7 @@ const REGISTERS: usize = 88;
 pub const SPARSENESS: usize = 4;
 
 /// The most weight in a kernel. It bounds the time to compile.
-const BUDGET: usize = 1200;
+const BUDGET: usize = 800;
 
 /// What things cost, in the instructions that a GPU could run meanwhile: moving a byte, loading or
 /// storing an element, passing one between threads, and a launch.
@@ -27,18 +27,14 @@ const PASSING: [f64; 2] = [2.0, 4.0];
 const LAUNCH: f64 = 1e8;
 
 /// The bytes that each thread must have under way to keep memory busy.
-const UNDER_WAY: f64 = 40.0;
-
-/// The instructions that it takes to ask whether a cell is assigned, and act on it.
-const ASKING: usize = 2;
+const UNDER_WAY: f64 = 28.0;
 
 /// Along the first axis, a tile is as long as its threads go, one plane at a time.
 pub struct Tiling {
     pub steps: usize,
     /// The planes in one turn of the loop. With enough, no value need change its register.
     pub planes: usize,
-    /// Whether tiles inside all that is assigned have a loop of their own, which need not ask.
-    pub has_interior: bool,
+
     /// The cells of one thread in a plane, and the threads of a tile.
     pub patch: Shape,
     pub threads: Shape,
@@ -66,32 +62,22 @@ impl Tiling {
         }
         let lanes = if last == 1 { WARP.min(target.lanes[1]) } else { target.lanes[1] };
         let unrolled = 1 + body.depths.values().max().map_or(0, |&depth| depth);
-        let mut best: Option<(Tiling, f64)> = None;
-        for (threads, patch) in shapes(last, lanes.ilog2())
-            .iter()
-            .flat_map(|threads| patches.iter().map(move |patch| (threads, patch)))
-        {
-            let threads: Shape = [1].into_iter().chain(threads.iter().copied()).collect();
-            for (steps, planes) in
-                steps.clone().flat_map(|steps| (1..=unrolled).map(move |planes| (steps, planes)))
+        let mut costed = Vec::new();
+        for mut threads in shapes(last, lanes.ilog2()) {
+            threads.insert(0, 1);
+            for (patch, steps) in
+                patches.iter().flat_map(|patch| steps.clone().map(move |steps| (patch, steps)))
             {
-                for has_interior in [false, true].into_iter().filter(|&has| !has || body.assigns())
-                {
+                for planes in knob("PLANES", 1)..=unrolled {
                     let (patch, threads, [skipped, inner]) =
                         (patch.clone(), threads.clone(), Default::default());
-                    let mut tiling =
-                        Tiling { steps, planes, has_interior, patch, threads, skipped, inner };
-                    let Some(excess) = tiling.place(body, target) else { continue };
-                    let cost = tiling.cost(body, excess);
-                    // A second loop doubles the time to compile, and must earn that.
-                    let margin = if has_interior { knob("MARGIN", 93) as f64 / 100.0 } else { 1.0 };
-                    if best.as_ref().is_none_or(|best| cost / margin < best.1) {
-                        best = Some((tiling, cost / margin));
-                    }
+                    let mut tiling = Tiling { steps, planes, patch, threads, skipped, inner };
+                    let cost = tiling.place(body, target).map(|excess| tiling.cost(body, excess));
+                    costed.extend(cost.map(|cost| (tiling, cost)));
                 }
             }
         }
-        best
+        costed.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// Lays the tiles on the grid, if they are within the limits. Gives how many cells the device
@@ -99,14 +85,13 @@ impl Tiling {
     fn place(&mut self, body: &Body, target: &Target) -> Option<f64> {
         let (last, grid, cells) =
             (self.patch.len() - 1, &body.grid, shape::size(&self.patch) / body.density());
-        let weight = body.weight() * (1 + usize::from(self.has_interior))
-            + ASKING * usize::from(body.assigns());
+
         let words = |node: &Node| node.dtype.size().div_ceil(4);
         let kept = body.kept(self.steps).map(|(node, planes)| planes * words(node)).sum::<usize>();
         let loading = 2 * self.planes * body.streams().map(words).sum::<usize>();
         // Neighbouring threads must load neighbours.
         let is_coalesced = self.side(last) >= grid[last].next_power_of_two().min(WARP);
-        if self.planes * self.steps * cells * weight > knob("SBUDGET", BUDGET)
+        if self.planes * self.steps * cells * body.weight() > knob("SBUDGET", BUDGET)
             || cells * (kept + loading) > knob("REGS", REGISTERS)
             || !is_coalesced
         {
@@ -145,8 +130,13 @@ impl Tiling {
     }
 
     /// The planes that a tile goes through but does not store.
-    pub fn spoilt(&self, body: &Body) -> usize {
+    fn spoilt(&self, body: &Body) -> usize {
         self.steps * (body.margins[0][0] + body.margins[0][1]) + self.planes
+    }
+
+    /// All the planes that a tile goes through.
+    pub fn length(&self, body: &Body) -> usize {
+        self.inner[0] + self.spoilt(body)
     }
 
     pub fn side(&self, axis: usize) -> usize {
@@ -172,7 +162,7 @@ impl Tiling {
         let read = bytes(body.streams()) * (1.0 + (excess - 1.0) / 3.0);
         let under_way = (self.planes * shape::size(&self.patch)) as f64 * bytes(body.streams());
         let memory =
-            BYTE * (read + bytes(body.carried())) / steps * (UNDER_WAY / under_way).max(1.0).sqrt();
+            BYTE * (read + bytes(body.carried())) / steps * (UNDER_WAY / under_way).max(1.0);
 
         let edges = body.operands().flat_map(|operand| operand.shift.iter().enumerate().skip(1));
         let passed = |(axis, shift): (usize, &i64)| {
@@ -181,16 +171,10 @@ impl Tiling {
         let moved = body.depths.values().filter(|&&depth| depth >= self.planes).sum::<usize>()
             as f64
             / self.planes as f64;
-        let inside = self
-            .tiles(&body.grid)
-            .iter()
-            .map(|&tiles| tiles.saturating_sub(2) as f64 / tiles as f64)
-            .product::<f64>();
-        let asking = (ASKING * usize::from(body.assigns())) as f64
-            * if self.has_interior { 1.0 - inside } else { 1.0 };
+
         let accessed = ACCESS * (body.streams().count() + body.carries.len()) as f64 / steps;
         let work = excess
-            * ((body.weight() as f64 + moved + asking) / body.density() as f64
+            * ((body.weight() as f64 + moved) / body.density() as f64
                 + edges.map(passed).sum::<f64>()
                 + accessed);
         // The two overlap only in part.
