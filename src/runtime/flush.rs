@@ -16,6 +16,9 @@ use crate::plan::{self, Demand};
 /// It is then the state of a loop, and must be stored for the loop to go on.
 const LONGEST_RECIPE: usize = 8192;
 
+/// Operations with this many elements between them take a GPU longer than they took to record.
+const HEAVY: usize = 1 << 28;
+
 /// How freely the planner may store values that no one asked for.
 #[derive(Clone, Copy, PartialEq)]
 enum Spending {
@@ -34,6 +37,8 @@ impl Runtime {
         let state = &mut *self.state.lock();
         let State { fresh, census, pace, .. } = state;
         let pending = fresh.len();
+        pace.weigh(pending, || self.is_heavy(fresh));
+
         if pace.is_due(site, pending, || census.count_live(fresh)) {
             let compiles = self.journal.compiles.load(Relaxed);
             self.flush(state, &[])?;
@@ -45,6 +50,12 @@ impl Runtime {
         }
         self.note_backlog(state);
         Ok(())
+    }
+
+    fn is_heavy(&self, operations: &[Weak<Node>]) -> bool {
+        let sizes = operations.iter().filter_map(Weak::upgrade).map(|node| node.size());
+        sizes.fold(0, usize::saturating_add) >= HEAVY
+            && self.pool.device().is_ok_and(|device| device.backend.target(0).is_gpu)
     }
 
     /// Forgets the call sites of a script that has ended.

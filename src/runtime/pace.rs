@@ -6,11 +6,13 @@
 
 use rustc_hash::FxHashMap;
 
-/// A site is chosen after watching the calls of this many operations.
-const WATCHED: usize = 128;
-
-/// At a remembered site, this many pending operations are enough for a flush.
+/// At a remembered site, this many pending operations are enough for a flush. The last third of
+/// them are watched, to choose the site.
 const ENOUGH_PENDING: usize = 384;
+
+/// The same for a loop's first flush, if its work is heavy: a GPU then has that to do while the
+/// rest is recorded.
+const HEAD_START: usize = 96;
 
 /// With this many, any site will do.
 pub const MOST_PENDING: usize = 640;
@@ -35,6 +37,7 @@ pub struct Pace {
     is_familiar: bool,
     /// How many operations the last flush had, if it was at a remembered site.
     stride: Option<usize>,
+    is_heavy: Option<bool>,
     watch: Watch,
 }
 
@@ -56,23 +59,39 @@ impl Pace {
     pub fn threshold(&self) -> usize {
         match (self.is_any_restless, self.is_familiar) {
             (true, _) => 1,
-            (false, true) => ENOUGH_PENDING,
-            (false, false) => self.watched_from().min(ENOUGH_PENDING),
+            (false, true) => self.enough(),
+            (false, false) => self.watched_from().min(self.enough()),
+        }
+    }
+
+    fn enough(&self) -> usize {
+        if self.stride.is_none() && self.is_heavy != Some(false) {
+            HEAD_START
+        } else {
+            ENOUGH_PENDING
         }
     }
 
     /// A loop that has found its pace needs no watching unless its flush is late.
     fn watched_from(&self) -> usize {
-        self.stride
-            .map_or(ENOUGH_PENDING - WATCHED, |stride| stride.min(MOST_PENDING - 3 * WATCHED / 2))
+        let late = |stride: usize| stride.clamp(ENOUGH_PENDING, MOST_PENDING - ENOUGH_PENDING / 2);
+        self.stride.map_or(self.enough() * 2 / 3, late)
+    }
+
+    /// Asks whether the pending work is heavy, once there is enough of it to tell.
+    pub fn weigh(&mut self, pending: usize, is_heavy: impl FnOnce() -> bool) {
+        if self.stride.is_none() && pending >= self.watched_from() {
+            self.is_heavy.get_or_insert_with(is_heavy);
+        }
     }
 
     /// Whether to flush before the call at `site`. `live` counts the live pending values.
     pub fn is_due(&mut self, site: Site, pending: usize, live: impl FnOnce() -> usize) -> bool {
         if !self.is_familiar && pending >= self.watched_from() {
+            let (watched, enough) = (pending - self.watched_from(), self.enough() / 3);
             if self.sites.contains_key(&site) {
                 self.stop_watching();
-            } else if self.watch.has_come_round(site, live(), pending - self.watched_from()) {
+            } else if self.watch.has_come_round(site, live(), [watched, enough]) {
                 self.sites.entry(self.watch.quietest().unwrap_or(site)).or_default();
                 self.stop_watching();
             } else if pending >= MOST_PENDING {
@@ -83,7 +102,7 @@ impl Pace {
         }
         match self.sites.get(&site) {
             Some(&MOST_COMPILING_FLUSHES) => pending > 0,
-            Some(_) => pending >= ENOUGH_PENDING,
+            Some(_) => pending >= self.enough(),
             None => pending >= MOST_PENDING,
         }
     }
@@ -96,7 +115,7 @@ impl Pace {
 
     /// Notes a flush, whatever its occasion.
     pub fn restart(&mut self) {
-        (self.is_familiar, self.stride) = (false, None);
+        (self.is_familiar, self.stride, self.is_heavy) = (false, None, None);
     }
 
     /// Notes that the flush which was due at `site` has run, and whether it had to compile.
@@ -111,12 +130,17 @@ impl Pace {
 
 impl Watch {
     /// Notes a visit, and tells whether enough of a loop has been seen to choose its site.
-    fn has_come_round(&mut self, site: Site, live: usize, operations: usize) -> bool {
+    fn has_come_round(
+        &mut self,
+        site: Site,
+        live: usize,
+        [operations, enough]: [usize; 2],
+    ) -> bool {
         let tally = self.sites.entry(site).or_default();
         tally.visits += 1;
         tally.most_live = tally.most_live.max(live);
         self.visits += 1;
-        operations.max(self.visits) >= WATCHED && tally.visits > 1
+        operations.max(self.visits) >= enough && tally.visits > 1
     }
 
     /// The site with the fewest live values. Among equals, the first in the script of those that no

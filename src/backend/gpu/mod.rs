@@ -6,8 +6,8 @@ mod cache;
 mod exchange;
 mod matmul;
 mod memory;
-mod signature;
 mod scalar;
+mod signature;
 mod source;
 mod staging;
 

@@ -41,8 +41,8 @@ struct Lowering<'a> {
     registers: Vec<usize>,
     /// The registers in a row of the patch.
     run: usize,
-    /// For pairs, a 1 that the compiler cannot see.
-    one: Option<Value>,
+    /// For pairs, a 1 and a -1 that the compiler cannot see.
+    units: Option<[Value; 2]>,
     scalars: FxHashMap<usize, Value>,
 }
 
@@ -62,8 +62,8 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> St
     let run = tiling.patch[body.grid.len() - 1] / body.density();
     let registers =
         (0..cells.indices.len()).filter(|cell| (cell / run) % body.density() == 0).collect();
-    let one =
-        body.is_paired.then(|| cells.code.parameter(Type::Data(DType::U32), Parameter::Known(1)));
+    let unit = |bits| cells.code.parameter(Type::Data(DType::U32), Parameter::Known(bits));
+    let units = body.is_paired.then(|| [1, u32::MAX.into()].map(unit));
     let mut lowering = Lowering {
         body,
         period,
@@ -72,7 +72,7 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> St
         cells,
         registers,
         run,
-        one,
+        units,
         scalars: FxHashMap::default(),
     };
     for node in body.carried() {
@@ -330,8 +330,8 @@ impl Sweep<'_, '_> {
             cast(emit, value, node.dtype)
         };
         let builder = &mut self.kernel.cells.code.builder;
-        match self.kernel.one {
-            Some(one) => Paired::run(builder, one, inputs, emit),
+        match self.kernel.units {
+            Some(units) => Paired::run(builder, units, inputs, emit),
             None => emit(builder, &inputs.iter().map(|input| input.0).collect::<Vec<_>>()),
         }
     }

@@ -1,14 +1,15 @@
 //! Arithmetic on two bytes at once, one in each half of a `u32`. It halves the instructions of a
 //! stencil of `u8` and `bool`, which they bound.
 //!
-//! A `u8` is the low byte of its half, and the high byte catches what overflows. A `bool` is the
-//! lowest bit of that high byte, where a comparison leaves it; the other bits mean nothing.
+//! A `u8` is the low byte of its half, and the high byte catches what overflows. A `bool` is that
+//! high byte, where a comparison leaves it, and the low one means nothing.
 
 use crate::kernel::Builder;
 use crate::op::Primitive::{self, *};
 use crate::op::{DType, Elementwise, Emit, Scalar, Value};
 
 const ONES: i128 = 0x0001_0001;
+const TRUTHS: i128 = 0x100 * ONES;
 const BYTES: i128 = 0xff * ONES;
 
 /// How many bytes a half can hold the sum of.
@@ -71,21 +72,21 @@ pub fn settle(builder: &mut Builder, pair: Value, dtype: DType) -> Value {
 /// Takes instructions for one cell, and writes them for a pair.
 pub struct Paired<'a> {
     builder: &'a mut Builder,
-    one: Value,
+    units: [Value; 2],
     values: Vec<(Value, DType)>,
 }
 
 impl<'a> Paired<'a> {
-    /// Gives the result of `emit`, which sees the operands as cells of their dtypes. `one` is a
-    /// parameter with that value.
+    /// Gives the result of `emit`, which sees the operands as cells of their dtypes. `units` are
+    /// parameters that hold 1 and -1.
     pub fn run(
         builder: &'a mut Builder,
-        one: Value,
+        units: [Value; 2],
         operands: Vec<(Value, DType)>,
         emit: impl FnOnce(&mut dyn Emit, &[Value]) -> Value,
     ) -> Value {
         let names: Vec<_> = (0..operands.len() as u32).map(Value).collect();
-        let mut paired = Paired { builder, one, values: operands };
+        let mut paired = Paired { builder, units, values: operands };
         let result = emit(&mut paired, &names);
         paired.values[result.index()].0
     }
@@ -95,35 +96,40 @@ impl<'a> Paired<'a> {
         Value(self.values.len() as u32 - 1)
     }
 
-    /// As a multiply-add, which runs on other units than the bitwise operations do.
-    fn add(&mut self, a: Value, b: Value) -> Value {
-        let product = self.builder.apply(Multiply, &[a, self.one]);
-        self.builder.apply(Add, &[product, b])
+    /// `a + b` or `a - b`, as a multiply-add. That runs on other units than bitwise operations do.
+    fn sum(&mut self, sign: Primitive, a: Value, b: Value) -> Value {
+        let product = self.builder.apply(Multiply, &[b, self.units[usize::from(sign == Subtract)]]);
+        self.builder.apply(Add, &[product, a])
     }
 
-    fn not(&mut self, pair: Value) -> Value {
-        self.builder.with(Xor, pair, u32::MAX.into())
+    /// `256 - byte`, which is true as a `bool` where the byte is 0.
+    fn complement(&mut self, pair: Value) -> Value {
+        let (all, bytes) =
+            (self.builder.literal(pair, TRUTHS), self.builder.with(And, pair, BYTES));
+        self.sum(Subtract, all, bytes)
     }
 
-    /// The sum of the low bytes, which carries into the place of a `bool`.
-    fn carry(&mut self, a: Value, b: Value) -> Value {
-        let bytes = [a, b].map(|pair| self.builder.with(And, pair, BYTES));
-        self.add(bytes[0], bytes[1])
-    }
-
-    fn less(&mut self, a: Value, b: Value) -> Value {
-        let rest = self.not(a);
-        self.carry(rest, b)
-    }
-
-    fn differ(&mut self, a: Value, b: Value) -> Value {
-        let (bits, all) = (self.builder.apply(Xor, &[a, b]), self.builder.literal(a, BYTES));
-        self.carry(bits, all)
+    fn compare(&mut self, comparison: Primitive, a: Value, b: Value) -> Value {
+        match comparison {
+            Equal => {
+                let difference = self.builder.apply(Xor, &[a, b]);
+                self.complement(difference)
+            }
+            LessEqual => {
+                let (rest, bytes) = (self.complement(a), self.builder.with(And, b, BYTES));
+                self.sum(Add, rest, bytes)
+            }
+            _ => {
+                let opposite =
+                    self.compare(if comparison == Less { LessEqual } else { Equal }, b, a);
+                self.builder.with(Xor, opposite, TRUTHS)
+            }
+        }
     }
 
     fn number(&mut self, flags: Value) -> Value {
         let low = self.builder.with(ShiftRight, flags, 8);
-        self.builder.with(And, low, ONES)
+        self.builder.with(And, low, BYTES)
     }
 }
 
@@ -141,23 +147,13 @@ impl Emit for Paired<'_> {
     fn apply(&mut self, primitive: Primitive, operands: &[Value]) -> Value {
         let x: Vec<_> = operands.iter().map(|operand| self.values[operand.index()].0).collect();
         let pair = match primitive {
-            Add => self.add(x[0], x[1]),
             And | Or | Xor => self.builder.apply(primitive, &x),
+            Add => self.sum(Add, x[0], x[1]),
             Subtract => {
-                let (rest, one) = (self.not(x[1]), self.builder.literal(x[1], ONES));
-                let negated = self.carry(rest, one);
-                self.add(x[0], negated)
+                let negated = self.complement(x[1]);
+                self.sum(Add, x[0], negated)
             }
-            Less => self.less(x[0], x[1]),
-            NotEqual => self.differ(x[0], x[1]),
-            LessEqual | Equal => {
-                let opposite = if primitive == Equal {
-                    self.differ(x[0], x[1])
-                } else {
-                    self.less(x[1], x[0])
-                };
-                self.not(opposite)
-            }
+            Less | LessEqual | Equal | NotEqual => self.compare(primitive, x[0], x[1]),
             Select => {
                 let (number, changes) = (self.number(x[0]), self.builder.apply(Xor, &x[1..]));
                 let mask = self.builder.with(Multiply, number, 0xffff);

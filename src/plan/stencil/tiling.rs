@@ -20,9 +20,10 @@ pub const SPARSENESS: usize = 4;
 const BUDGET: usize = 800;
 
 /// What things cost, in the instructions that a GPU could run meanwhile: moving a byte, loading or
-/// storing an element, passing one between threads, and a launch.
+/// storing an element and a row of them, passing one between threads, and a launch.
 const BYTE: f64 = 10.0;
-const ACCESS: f64 = 3.0;
+const ACCESS: f64 = 1.0;
+const ROW: f64 = 16.0;
 const PASSING: [f64; 2] = [2.0, 4.0];
 const LAUNCH: f64 = 1e8;
 
@@ -172,7 +173,8 @@ impl Tiling {
             as f64
             / self.planes as f64;
 
-        let accessed = ACCESS * (body.streams().count() + body.carries.len()) as f64 / steps;
+        let each = ACCESS + ROW / self.patch[last] as f64;
+        let accessed = each * (body.streams().count() + body.carries.len()) as f64 / steps;
         let work = excess
             * ((body.weight() as f64 + moved) / body.density() as f64
                 + edges.map(passed).sum::<f64>()
