@@ -94,8 +94,8 @@ impl Array {
             }
         };
         // Many matrices times one are one tall matrix times it.
-        let (a, b) = match b.ndim() == 2 && self.ndim() > 2 {
-            true => (self.reshaped(smallvec![1, count * m, k]), b.with_unit_axes(&[0])),
+        let (a, b) = match b.ndim() == 2 {
+            true => (self.reshaped(smallvec![count * m, k]), b.clone()),
             false => (stacked(self, [m, k])?, stacked(b, [k, n])?),
         };
         let operands = [(&a).into(), (&b).into()];

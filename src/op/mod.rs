@@ -38,6 +38,7 @@ pub enum Operation {
     Update(Arc<Region>),
     /// The input folded along some axes, which the result lacks.
     Reduce(Reduction),
-    /// `[batch, m, k]` times `[batch, k, n]`. The result may have any shape of its size.
+    /// `[batch, m, k]` times `[batch, k, n]`, or both without that first axis. The result may have
+    /// any shape of its size.
     Matmul,
 }

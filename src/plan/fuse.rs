@@ -255,7 +255,8 @@ impl Fuser<'_> {
         let (left, right) = (entry.inputs[0] as usize, entry.inputs[1] as usize);
         let [(a, a_layout), (b, b_layout)] = [left, right].map(|operand| self.operand(operand));
         let [left, right] = [left, right].map(|operand| &self.survey.entries[operand].node.shape);
-        let (batch, m, k, n) = (left[0], left[1], left[2], right[2]);
+        let (batch, &[m, k]) = left.split_last_chunk().expect("operands are matrices");
+        let (batch, n) = (batch.iter().product(), right[right.len() - 1]);
         let product = Matmul { dtype: entry.dtype, batch, m, k, n, operands: [a_layout, b_layout] };
         let stage = match Tiles::new(&product, self.target) {
             Some(tiles) => {
@@ -329,14 +330,15 @@ impl Fuser<'_> {
 
 /// Describes a layout as BLAS does, if its rows or its columns are contiguous and do not overlap.
 fn matrices(layout: &Layout) -> Option<Matrices> {
-    let batch_stride = usize::try_from(layout.strides[0]).ok()?;
-    [(1, 2), (2, 1)].into_iter().find_map(|(outer, inner)| {
+    let last = layout.shape.len() - 1;
+    let batch_stride = if last == 1 { 0 } else { usize::try_from(layout.strides[0]).ok()? };
+    [(last - 1, last), (last, last - 1)].into_iter().find_map(|(outer, inner)| {
         let length = layout.shape[inner];
         let leading_stride = match layout.shape[outer] {
             1 => length,
             _ => usize::try_from(layout.strides[outer]).ok()?,
         };
-        let (offset, column_major) = (layout.offset, outer == 2);
+        let (offset, column_major) = (layout.offset, outer == last);
         ((length == 1 || layout.strides[inner] == 1) && leading_stride >= length)
             .then_some(Matrices { offset, batch_stride, column_major, leading_stride })
     })

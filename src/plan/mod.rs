@@ -124,10 +124,6 @@ impl Target {
     }
 }
 
-pub fn knob(name: &str, usual: usize) -> usize {
-    std::env::var(format!("K_{name}")).map_or(usual, |v| v.parse().unwrap())
-}
-
 /// A *slot* is a node's place in the snapshot or, past those, a buffer of partial results.
 #[derive(Debug)]
 pub struct Plan {

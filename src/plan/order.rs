@@ -57,11 +57,12 @@ impl Order {
         let trip = length.div_ceil(lanes);
         // A serial loop can nest in its consumer, which is worth more than a little parallelism.
         let longest = target.least_trip * if lanes > 1 { 4 } else { 16 };
-        // A thread takes a pack of columns, so those need more parts to fill the device.
-        let takes_columns = lanes == 1 && target.lanes_are_threads;
-        let threads = target.threads
-            * [1, [2, crate::plan::knob("COLS", 4)][usize::from(reduction.is_outer)]]
-                [usize::from(takes_columns)];
+        // A thread takes a pack of columns, or a block of all pairs: more parts fill the device.
+        let threads = match lanes == 1 && target.lanes_are_threads {
+            true if reduction.is_outer => 4 * target.threads,
+            true => 2 * target.threads,
+            false => target.threads,
+        };
         let parts = if trip > longest { threads / (results * lanes) } else { 1 };
         let trip = match trip.div_ceil(parts.max(1)) {
             _ if parts <= 1 => trip.next_multiple_of(WIDTH),

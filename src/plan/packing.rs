@@ -215,7 +215,7 @@ impl Body<'_> {
         // Lanes that share a loop already have many elements under way between them.
         let budget = if order.lanes > 1 { BUDGET / 2 } else { BUDGET };
         let fits = |repeats: &usize| {
-            repeats * across <= super::knob("UNDER", UNDER_WAY[0])
+            repeats * across <= UNDER_WAY[0]
                 && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
                 && *repeats <= trips(order).min(BLOCK / order.width)
                 && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))

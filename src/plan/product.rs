@@ -209,8 +209,8 @@ impl Slice<'_> {
     fn load(&mut self, operand: usize, depths: &[Place], may_overhang: bool) -> Vec<Value> {
         let (layout, (slot, node)) = (self.tiles.product.operands[operand], self.operands[operand]);
         let [across, down] = [operand, 1 - operand].map(|axis| layout.strides()[axis] as i64);
-        let overhangs =
-            [self.tiles.product.m, self.tiles.product.n][operand] % (self.tiles.side * SIDE) != 0;
+        let extent = [self.tiles.product.m, self.tiles.product.n][operand];
+        let overhangs = !extent.is_multiple_of(self.tiles.side * SIDE);
         let (guarded, is_settled) = (may_overhang || overhangs, layout.offset == 0);
         let load = |depth: &Place, step: i64| {
             let mut place = Place {
@@ -232,7 +232,7 @@ impl Slice<'_> {
             let exists =
                 self.code.all_positive(&may_overhang.then(|| depth.room(self.tiles.product.k)));
             for load in loads {
-                let value = self.reader.load(&mut self.code, node, load);
+                let value = self.reader.load(self.code, node, load);
                 let zero = self.code.builder.literal(value, 0);
                 values.push(self.code.builder.select_if_all(exists.as_slice(), value, zero));
             }

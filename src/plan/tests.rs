@@ -116,7 +116,10 @@ fn row_reductions_and_their_readers_are_one_kernel() {
 
 #[test]
 fn sizes_are_parameters() {
-    assert_eq!(kernels(&softmax(1000, 4096)), kernels(&softmax(77, 3001)));
+    assert_eq!(kernels(&softmax(10, 4096)), kernels(&softmax(7, 3001)));
+    // A large kernel knows how many packs a thread holds, and whether they are aligned and full.
+    assert_eq!(kernels(&softmax(1000, 4092)), kernels(&softmax(77, 3100)));
+    assert_eq!(kernels(&softmax(1000, 4093)), kernels(&softmax(77, 3101)));
 }
 
 #[test]
@@ -155,6 +158,20 @@ fn stencil_steps_are_not_inlined_without_end() {
     let plan = graph.plan(Demand::Asked, &[u]);
     assert!((5..=20).contains(&plan.steps.len()), "{} kernels", plan.steps.len());
     assert!(kernels(&plan).iter().all(|kernel| kernel.types.len() < 100));
+}
+
+#[test]
+fn a_large_stencil_loop_is_a_few_launches_of_one_kernel() {
+    let mut graph = Graph::default();
+    let mut u = graph.stored(&[5000, 5000]);
+    for _ in 0..240 {
+        let neighbours = [1, 4999].map(|shift| graph.rotate(u, shift));
+        u = graph.map(Add, &neighbours);
+    }
+    let plan = graph.plan(Demand::Asked, &[u]);
+    let kernels = kernels(&plan);
+    assert!(kernels.len() <= 30, "{} launches", kernels.len());
+    assert!(kernels[..kernels.len() - 1].iter().all(|kernel| *kernel == kernels[0]));
 }
 
 #[test]

@@ -12,7 +12,7 @@ const ENOUGH_PENDING: usize = 384;
 
 /// The same for a loop's first flush, if its work is heavy: a GPU then has that to do while the
 /// rest is recorded.
-const HEAD_START: usize = 96;
+const HEAD_START: usize = 192;
 
 /// With this many, any site will do.
 pub const MOST_PENDING: usize = 640;

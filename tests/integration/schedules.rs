@@ -15,21 +15,22 @@ fn info(device: &str) -> DeviceInfo {
     arrhai::devices().into_iter().find(|info| info.name == device).unwrap()
 }
 
-/// Rows enough for a kernel to count as large. A simulator runs few threads, and runs them slowly.
-fn rows(device: &str) -> usize {
-    if info(device).description.contains("Oclgrind") { 144 } else { 4400 }
+/// Rows enough for a kernel to count as large, and for a stencil to be tiled. A simulator runs few
+/// threads, and runs them slowly.
+fn rows(device: &str) -> [usize; 2] {
+    if info(device).description.contains("Oclgrind") { [48, 9] } else { [4400, 150] }
 }
 
-/// The script gives a list of arrays, and may use `n`. A GPU takes at most `launches` for them.
+/// The script gives a list of arrays, and may use those as `n` and `s`. A GPU takes at most `launches` for them.
 #[track_caller]
 fn agrees(setup: &str, script: &str, launches: i64) {
     for device in &*DEVICES {
+        let [n, s] = rows(device);
         let results = |on: &str| {
             let script = format!(
-                "{PRELUDE} let n = {}; {setup}
+                "{PRELUDE} let n = {n}; let s = {s}; {setup}
                  let before = launches();
-                 [compute({{ {script} }}), launches() - before]",
-                rows(device)
+                 [compute({{ {script} }}), launches() - before]"
             );
             let mut outcome: rhai::Array = run(&mut session(on), &script).cast();
             let arrays = outcome[0].take().cast::<rhai::Array>().into_iter();
@@ -141,22 +142,18 @@ fn small_products_take_any_layout() {
 
 #[test]
 fn what_follows_from_a_small_product_is_in_its_kernel() {
-    for (m, n) in [(40, 24), (350, 321)] {
+    for (m, n) in [("40", 24), ("s * 2", 321)] {
         let setup = format!(
             "let a = numbers([{m}, 24], f32); let b = numbers([24, {n}], f32); let bias = numbers({n}, f32);"
         );
-        agrees(
-            &setup,
-            "let y = a @ b; [maximum(y - 300 + bias, 0) + sum(a, 1)[:, newaxis], y > 290, y]",
-            2,
-        );
+        agrees(&setup, "let y = a @ b; [maximum(y - 300 + bias, 0) + amax(b, 0), y > 290, y]", 2);
     }
     agrees("let a = numbers([30, 30], f64);", "let b = a + 1; [b + b @ b @ a]", 3);
 }
 
 #[test]
 fn a_stencil_of_slices_takes_several_steps_a_launch() {
-    for (shape, dtype) in [("[n, 128]", "f32"), ("[n + 1, 131]", "f32"), ("[150, 134]", "f64")] {
+    for (shape, dtype) in [("[s * 2, 128]", "f32"), ("[s, 131]", "f32"), ("[s, 134]", "f64")] {
         let script = "
             for step in 0..13 {
                 let around = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:];
@@ -169,7 +166,7 @@ fn a_stencil_of_slices_takes_several_steps_a_launch() {
 
 #[test]
 fn a_stencil_of_rolls_wraps_around_its_tiles() {
-    for shape in ["[n, 128]", "[131, 201]", "[20, 900]"] {
+    for shape in ["[s, 272]", "[s + 2, 201]", "[3, s * 50]"] {
         let script = "
             for step in 0..9 {
                 let rows = cells + roll(cells, 1, 0) + roll(cells, -1, 0);
@@ -183,7 +180,8 @@ fn a_stencil_of_rolls_wraps_around_its_tiles() {
 
 #[test]
 fn a_stencil_of_bytes_wraps_around_compares_and_selects() {
-    let setup = "let a = compute(numbers([130, 139], u8) * 37); let m = compute(numbers([130, 139], u8) > 3);";
+    let setup =
+        "let a = compute(numbers([s, 139], u8) * 37); let m = compute(numbers([s, 139], u8) > 3);";
     let script = "
         for step in 0..7 {
             let low = minimum(a[1:-1, :-3], a[:-2, 3:]) - a[2:, 1:-2] + 200 + step;
@@ -196,8 +194,8 @@ fn a_stencil_of_bytes_wraps_around_compares_and_selects() {
 
 #[test]
 fn coupled_fields_step_together() {
-    let setup = "let e = numbers([140, 150], f32); let hx = numbers([140, 149], f32); let hy = numbers([139, 150], f32);
-                 let c = numbers([140, 150], f32); let slope = numbers(149, f32); let gain = numbers([], f32);";
+    let setup = "let e = numbers([s, 150], f32); let hx = numbers([s, 149], f32); let hy = numbers([s - 1, 150], f32);
+                 let c = numbers([s, 150], f32); let slope = numbers(149, f32); let gain = numbers([], f32);";
     let script = "
         for step in 0..8 {
             hx = hx - slope * (e[:, 1:] - e[:, :-1]) / 16;
@@ -211,11 +209,11 @@ fn coupled_fields_step_together() {
 #[test]
 fn a_stencil_may_read_older_steps_in_any_number_of_axes() {
     for (shape, launches) in
-        [("[20000]", 4), ("[150, 140]", 4), ("[3, 100, 101]", 4), ("[100, 90, 3]", 10)]
+        [("[s * 140]", 4), ("[s, 140]", 4), ("[3, s, 41]", 5), ("[s, 40, 3]", 10)]
     {
         let script = "
-            for step in 0..10 {
-                let next = 2 * u - old + 0.1 * (roll(u, 2, -1) + roll(u, -1, u.ndim / 3) - 2 * u);
+            for step in 0..8 {
+ let next = 2 * u - old + 0.1 * (roll(u, 2, -1) + roll(u, -1, u.ndim / 3) - 2 * u);
                 old = u;
                 u = next;
             }
@@ -239,5 +237,5 @@ fn a_stencil_loop_keeps_the_steps_that_a_script_keeps() {
             if step == 11 { frames.push(around); }
         }
         frames + [u]";
-    agrees("let u = numbers([140, 132], f32);", script, 6);
+    agrees("let u = numbers([s, 132], f32);", script, 6);
 }

@@ -118,9 +118,6 @@ fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
 impl Backend for Gpu {
     fn target(&self, room: usize) -> Target {
         let Limits { group_size, threads, argument_bytes, is_gpu, .. } = self.limits;
-        let threads = crate::plan::knob("THREADS", threads);
-        let is_gpu = is_gpu || crate::plan::knob("GPU", 0) == 1;
-        let argument_bytes = crate::plan::knob("ARGS", argument_bytes);
         let lanes = [group_size.min(8), group_size];
         Target {
             lanes,

@@ -9,10 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::pairs;
 use super::period::{Carry, Period, Wire};
 use crate::op::{DType, Elementwise, Operation, Shape, View, shape};
-use crate::plan::Node;
-
-/// A smaller grid gains too little to be worth a long compile.
-const FEWEST_CELLS: usize = 1 << 14;
+use crate::plan::{Node, Target};
 
 const MOST_AXES: usize = 4;
 
@@ -61,12 +58,17 @@ pub struct Body<'a> {
     pub is_paired: bool,
 }
 
-pub fn shifts_a_grid(node: &Node) -> bool {
+/// A smaller grid gains too little to be worth a long compile.
+fn fewest_cells(target: &Target) -> usize {
+    target.threads / 16
+}
+
+pub fn shifts_a_grid(node: &Node, target: &Target) -> bool {
     let shifts = matches!(
         node.operation(),
         Some(Operation::Rotate { .. } | Operation::View(View::Window(_)))
     );
-    shifts && node.size() >= FEWEST_CELLS / 2
+    shifts && node.size() >= fewest_cells(target) / 2
 }
 
 /// Whether each element may follow from elements near it.
@@ -96,7 +98,7 @@ pub fn assigned(node: &Node, axes: usize) -> Vec<(usize, [i64; 2])> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(nodes: &'a [Node], period: &Period) -> Option<Body<'a>> {
+    pub fn new(nodes: &'a [Node], period: &Period, target: &Target) -> Option<Body<'a>> {
         let operations: Vec<_> =
             (0..period.wires.len()).map(|at| &nodes[period.node(0, at)]).collect();
         let mut constants = Vec::new();
@@ -111,7 +113,7 @@ impl<'a> Body<'a> {
         let longest = |axis| all().map(|node| extents(node, axes)[axis]).fold(1, usize::max);
         let grid: Shape = (0..axes).map(longest).collect();
         let cells = grid.iter().copied().fold(1, usize::saturating_mul);
-        if cells < FEWEST_CELLS
+        if cells < fewest_cells(target)
             || axes > MOST_AXES
             || !operations.iter().all(|node| stays_on(&grid, node, nodes))
         {
@@ -140,7 +142,7 @@ impl<'a> Body<'a> {
             return None;
         }
         body.schedule();
-        body.is_paired = body.can_be_paired() && crate::plan::knob("PAIR", 1) == 1;
+        body.is_paired = body.can_be_paired();
         Some(body)
     }
 

@@ -100,7 +100,7 @@ impl<'a> Cells<'a> {
     pub fn store(&mut self, writer: &Writer, plane: i64, values: &[Value]) {
         let (node, last) = (&self.body.nodes[writer.slot], self.body.grid.len() - 1);
         let run = self.tiling.patch[last];
-        let is_aligned = (self.body.grid[last] | extents(node, last + 1)[last]) % run == 0;
+        let is_aligned = (self.body.grid[last] | extents(node, last + 1)[last]).is_multiple_of(run);
         let (spots, values) = match is_aligned {
             true => {
                 ((0..values.len()).map(|cell| self.spot(plane, cell)).collect(), values.to_vec())

@@ -60,8 +60,9 @@ pub fn launch(body: &Body, period: &Period, tiling: &Tiling, first: usize) -> St
     let results: Vec<_> =
         body.carries.iter().map(|&carry| period.earlier(steps.end, carry)).collect();
     let run = tiling.patch[body.grid.len() - 1] / body.density();
-    let registers =
-        (0..cells.indices.len()).filter(|cell| (cell / run) % body.density() == 0).collect();
+    let registers = (0..cells.indices.len())
+        .filter(|cell| (cell / run).is_multiple_of(body.density()))
+        .collect();
     let unit = |bits| cells.code.parameter(Type::Data(DType::U32), Parameter::Known(bits));
     let units = body.is_paired.then(|| [1, u32::MAX.into()].map(unit));
     let mut lowering = Lowering {

@@ -37,14 +37,14 @@ pub struct Sweep {
 
 /// The loops worth tiling, in the order that they ran.
 pub fn sweeps(nodes: &[Node], target: &Target) -> Vec<Sweep> {
-    if !target.is_gpu || !nodes.iter().any(body::shifts_a_grid) {
+    if !target.is_gpu || !nodes.iter().any(|node| body::shifts_a_grid(node, target)) {
         return Vec::new();
     }
     let (finder, mut sweeps, mut start) = (Finder::new(nodes), Vec::new(), 0);
     while start < finder.len() {
         let stencil = |start, length| {
             let period = finder.period(start, length)?;
-            Some((Body::new(nodes, &period)?, period))
+            Some((Body::new(nodes, &period, target)?, period))
         };
         let mut lengths = 1..=finder.span(start, body::is_local).min(2 * LONGEST_STEP) / 2;
         let Some(length) = lengths.find(|&length| stencil(start, length).is_some()) else {
@@ -74,10 +74,8 @@ fn sweep(body: &Body, period: &Period, target: &Target, may_go_on: bool) -> Opti
             cost < tiling::cost_alone(body) && lower::launch(body, period, &tiling, 0).fits(target);
         is_worth_it.then_some(tiling)
     };
-    let most =
-        [1, 2, 4, 8].map(|share| (super::knob("STEPS", MOST_STEPS) / share).min(period.count));
-    let usual =
-        most.into_iter().find_map(|most| fitting(fewest.max(super::knob("LEAST", 1))..=most))?;
+    let most = [1, 2, 4, 8].map(|share| (MOST_STEPS / share).min(period.count));
+    let usual = most.into_iter().find_map(|most| fitting(fewest..=most))?;
     let (whole, rest) = (period.count / usual.steps, period.count % usual.steps);
     let mut steps: Vec<_> =
         (0..whole).map(|at| lower::launch(body, period, &usual, at * usual.steps)).collect();

@@ -95,7 +95,7 @@ impl<'a> Finder<'a> {
         self.operations.len()
     }
 
-    /// How many operations in a row pass a test, up to 256.
+    /// How many operations in a row pass a test, up to two of the longest steps.
     pub fn span(&self, start: usize, test: impl Fn(&Node) -> bool) -> usize {
         let following = self.operations[start..].iter().take(2 * super::LONGEST_STEP);
         following.take_while(|&&node| test(&self.nodes[node])).count()

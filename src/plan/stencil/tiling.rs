@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::body::{Body, Field};
 use crate::kernel::{PACK_BYTES, WARP};
 use crate::op::{Shape, shape};
-use crate::plan::{Node, Target, knob};
+use crate::plan::{Node, Target};
 
 /// The registers of a thread that its cells may fill.
 const REGISTERS: usize = 88;
@@ -69,7 +69,7 @@ impl Tiling {
             for (patch, steps) in
                 patches.iter().flat_map(|patch| steps.clone().map(move |steps| (patch, steps)))
             {
-                for planes in knob("PLANES", 1)..=unrolled {
+                for planes in 1..=unrolled {
                     let (patch, threads, [skipped, inner]) =
                         (patch.clone(), threads.clone(), Default::default());
                     let mut tiling = Tiling { steps, planes, patch, threads, skipped, inner };
@@ -92,8 +92,8 @@ impl Tiling {
         let loading = 2 * self.planes * body.streams().map(words).sum::<usize>();
         // Neighbouring threads must load neighbours.
         let is_coalesced = self.side(last) >= grid[last].next_power_of_two().min(WARP);
-        if self.planes * self.steps * cells * body.weight() > knob("SBUDGET", BUDGET)
-            || cells * (kept + loading) > knob("REGS", REGISTERS)
+        if self.planes * self.steps * cells * body.weight() > BUDGET
+            || cells * (kept + loading) > REGISTERS
             || !is_coalesced
         {
             return None;
@@ -123,8 +123,7 @@ impl Tiling {
                 if tiles > room { tiles.next_multiple_of(room) } else { tiles.max(room / 2) };
             slots as f64 * (length + spoilt).next_multiple_of(self.planes) as f64
         };
-        let lengths =
-            (knob("WAVES", 1)..=4).map(|waves| extent.div_ceil((waves * room / across).max(1)));
+        let lengths = (1..=4).map(|waves| extent.div_ceil((waves * room / across).max(1)));
         let length = lengths.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(extent);
         self.inner[0] = length;
         time(length) * (lanes * shape::size(&self.patch)) as f64 / shape::size(&body.grid) as f64
