@@ -14,9 +14,7 @@ use super::queue::Queue;
 use crate::backend::Ownership;
 use crate::backend::gpu::{Mailbox, Pinned, Port, Span};
 use crate::error::{Result, fail};
-
-/// The widest access that a kernel may make.
-const ALIGNMENT: u64 = 16;
+use crate::kernel::PACK_BYTES;
 
 /// Checks that a host's buffer can serve for this many bytes.
 pub fn check_import(
@@ -46,8 +44,8 @@ pub fn check_import(
     if size < bytes as u64 {
         fail!(Shape, "the array needs {bytes} bytes, but the buffer has {size}");
     }
-    if !address.is_multiple_of(ALIGNMENT) {
-        fail!(Argument, "the address must be a multiple of {ALIGNMENT}");
+    if !address.is_multiple_of(PACK_BYTES as u64) {
+        fail!(Argument, "the address must be a multiple of {PACK_BYTES}");
     }
     if address != start && ownership == Ownership::Owned {
         fail!(Argument, "part of an allocation can only be borrowed");

@@ -17,6 +17,7 @@ use super::Queue;
 use crate::backend::gpu::{MAILBOX_BYTES, Mailbox, Pinned, Port, Span};
 use crate::backend::{Ownership, exit};
 use crate::error::{Result, fail};
+use crate::kernel::PACK_BYTES;
 
 /// A wrapper that holds no reference.
 fn lend<T>(handle: u64) -> ManuallyDrop<Buffer<T>> {
@@ -60,6 +61,9 @@ pub unsafe fn check_import(
     }
     if flags & (CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS) != 0 {
         fail!(Argument, "the buffer's flags must let both kernels and the host read it");
+    }
+    if !(buffer.host_ptr()? as usize).is_multiple_of(PACK_BYTES) {
+        fail!(Argument, "the buffer's host pointer must be a multiple of {PACK_BYTES}");
     }
     if flags & CL_MEM_READ_ONLY != 0 && ownership == Ownership::Owned {
         fail!(Argument, "a read-only buffer can only be borrowed");
