@@ -2,6 +2,7 @@
 //! alone, never from what is fused around it, so a sum that is computed twice has the same bits.
 
 use super::Target;
+use crate::kernel::WARP;
 use crate::op::{DType, Reduction};
 
 /// Up to this length a reduction may be one plain loop, which can nest anywhere.
@@ -15,6 +16,9 @@ pub const BLOCK: usize = 32;
 
 /// The elements in a pack of a spread loop.
 const WIDTH: usize = 4;
+
+/// One item must fold the partial results, so they are kept to this many.
+const MOST_PARTS: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Order {
@@ -63,7 +67,7 @@ impl Order {
             true => 2 * target.threads,
             false => target.threads,
         };
-        let parts = if trip > longest { threads / (results * lanes) } else { 1 };
+        let parts = if trip > longest { (threads / (results * lanes)).min(MOST_PARTS) } else { 1 };
         let trip = match trip.div_ceil(parts.max(1)) {
             _ if parts <= 1 => trip.next_multiple_of(WIDTH),
             share if share <= target.least_trip => target.least_trip,
@@ -101,5 +105,7 @@ fn lanes_for(length: usize, target: &Target) -> usize {
         return 1;
     }
     let [fewest, most] = target.lanes;
-    (length / target.least_trip).next_power_of_two().clamp(fewest, most)
+    let lanes = (length / target.least_trip).next_power_of_two();
+    // Merging across warps is costly, so such lanes take twice as much.
+    if lanes > WARP { lanes / 2 } else { lanes }.clamp(fewest, most)
 }

@@ -134,8 +134,8 @@ impl Body<'_> {
         }
         let touched = self.loads().map(|site| site.node).chain(nest.roots.iter().map(|r| r.node));
         let touched: Vec<_> = touched.map(node).collect();
-        let largest = touched.iter().map(|node| node.size()).fold(0, usize::max);
-        let streamed = touched.iter().filter(|node| 2 * node.size() >= largest);
+        let largest = touched.iter().map(|node| node.bytes()).fold(0, usize::max);
+        let streamed = touched.iter().filter(|node| node.bytes() >= largest / 4);
         let mut items = PACK_BYTES / streamed.map(|node| node.dtype.size()).fold(1, usize::max);
         let weight = self.weight(nest.sites.iter());
         // The items of one thread must share their loops, and so their part.
@@ -196,7 +196,7 @@ impl Body<'_> {
 
         let has_passes = self.sites_at(level).any(|site| site.passes.len() > 1);
         let all =
-            trips(order).next_multiple_of(if order.width == 1 && trips(order) > 2 { 4 } else { 1 });
+            trips(order).next_multiple_of(if order.width == 1 && trips(order) > 4 { 2 } else { 1 });
         let is_worth_holding =
             is_innermost && has_passes && all * order.width * weight <= 2 * BUDGET;
         if (number == 0 && nest.domain.held.is_some()) || (order.can_be_held() && is_worth_holding)

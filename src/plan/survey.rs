@@ -132,7 +132,11 @@ impl Survey {
             inputs().filter(|input| input.node.source != Source::Scalar).map(|input| {
                 if input.is_likely_stored() { input.node.size() } else { input.footprint }
             });
-        let footprint = footprints.max().map_or(node.size(), |largest| largest.min(node.size()));
+        // What a reduction leaves may be a few times larger than its source, and still be stored.
+        let slack = if order.is_some() { NARROW } else { 1 };
+        let footprint = footprints
+            .max()
+            .map_or(node.size(), |largest| largest.saturating_mul(slack).min(node.size()));
         let (weight, rows) = (self.weight(&node, order), self.rows(&node, order));
         let barrier = node.operation() == Some(&Operation::Matmul)
             || order.is_some_and(|order| order.parts() > 1);
