@@ -12,7 +12,7 @@ from pathlib import Path
 import nvidia.cu13
 
 PRELUDE = (Path(__file__).parent.parent / "kernels" / "cuda.h").read_bytes()
-OPTIONS = (b"--gpu-architecture=sm_90", b"--fmad=false")
+OPTIONS = (b"--gpu-architecture=sm_90", b"--fmad=false", b"--minimal")
 
 
 @cache

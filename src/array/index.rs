@@ -6,6 +6,9 @@ use super::{Array, Grain, Operand};
 use crate::error::{Result, fail};
 use crate::op::{Operation, Region, Shape, Span, Window, shape};
 
+/// Enough for every face of a grid with four axes.
+const MOST_PATCHES: usize = 8;
+
 /// One part of an index.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Selector {
@@ -104,15 +107,18 @@ impl Array {
     /// Assigns to part of this array; values that share its storage are unchanged.
     ///
     /// An update of over half of the array stays pending, and fuses. A smaller one runs now, in
-    /// place if it can: a chain of those would cost a pass over the whole array for each.
+    /// place if it can: a chain of those would cost a pass over the whole array for each. But a few
+    /// numbers set in a result that is yet to be computed, such as a stencil's edges, ride along.
     pub(crate) fn assign(&mut self, selectors: &[Selector], value: Operand) -> Result<()> {
-        let is_small = 2 * shape::size(&self.select(selectors)?.1) <= self.size();
-        if is_small {
+        let rides_along = value.number().is_some()
+            && self.handle.patches().is_some_and(|count| count < MOST_PATCHES);
+        let runs_now = 2 * shape::size(&self.select(selectors)?.1) <= self.size() && !rides_along;
+        if runs_now {
             self.runtime().isolate(&self.handle)?;
         }
         let new = self.updated(selectors, value)?;
         let old = std::mem::replace(self, new);
-        if !is_small {
+        if !runs_now {
             return Ok(());
         }
         // The old handle must go, or its buffer could not be overwritten.

@@ -2,7 +2,8 @@
 //!
 //! [`survey`] goes up the graph, weighing each node and picking the live values to keep. [`fuse`]
 //! comes down it, and either inlines each node into the kernels that read it or stores it.
-//! [`lower`] writes each kernel.
+//! [`packing`] picks what one thread runs of each kernel, and [`lower`] writes it. Before all that,
+//! [`stencil`] takes out the loops that it has a better way to run.
 
 mod access;
 mod address;

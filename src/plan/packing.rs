@@ -15,6 +15,7 @@ const BUDGET: usize = 640;
 /// The most elements that a thread has under way in a loop, and the most iterations.
 const UNDER_WAY: [usize; 2] = [32, 8];
 
+/// The most items in a thread's block.
 const MOST_ITEMS: usize = 16;
 
 /// The side of the square in which a group of threads transposes.

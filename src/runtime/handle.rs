@@ -74,6 +74,26 @@ impl Handle {
         self.runtime.record_as(self.is_kept, operation, dtype, shape, inputs)
     }
 
+    /// If this is pending work on other arrays, how many small assignments have followed that.
+    pub fn patches(&self) -> Option<usize> {
+        let (mut node, mut count) = (self.node.clone(), 0);
+        loop {
+            let base = match &node.state.lock().content {
+                Content::Pending(Operation::Update(region), inputs)
+                    if 2 * region.iter().map(|span| span.count).product::<usize>()
+                        <= node.size() =>
+                {
+                    inputs.first()?.clone()
+                }
+                Content::Pending(Operation::Map(_) | Operation::Update(_), inputs) => {
+                    return inputs.iter().find_map(Input::node).map(|_| count);
+                }
+                _ => return None,
+            };
+            (node, count) = (base, count + 1);
+        }
+    }
+
     pub fn is_same_view(&self, other: &Handle) -> bool {
         let views = self.node.origin().zip(other.node.origin());
         self.node.shape == other.node.shape

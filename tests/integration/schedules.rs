@@ -165,6 +165,19 @@ fn a_stencil_of_slices_takes_several_steps_a_launch() {
 }
 
 #[test]
+fn numbers_set_on_the_edges_are_part_of_a_step() {
+    let script = "
+        for step in 0..8 {
+            u = 0.25 * (roll(u, 1, 0) + roll(u, -1, 0) + roll(u, 1, 1) + roll(u, -1, 1));
+            u[0] = step;
+            u[:, -1] = 2;
+            u[s / 2, 5:9] = -1;
+        }
+        [u]";
+    agrees("let u = numbers([s, 135], f32);", script, 4);
+}
+
+#[test]
 fn a_stencil_of_rolls_wraps_around_its_tiles() {
     for shape in ["[s, 272]", "[s + 2, 201]", "[3, s * 50]"] {
         let script = "
