@@ -10,6 +10,7 @@ import argparse
 import importlib.util
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -41,11 +42,12 @@ def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def output_of(*command: object) -> str | None:
+def output_of(*command: object, **variables: str) -> str | None:
     """What a command prints, or None if it fails. Its errors go to standard error."""
     words = [str(word) for word in command]
     try:
-        process = subprocess.run(words, stdout=subprocess.PIPE, text=True)
+        environment = os.environ | variables
+        process = subprocess.run(words, stdout=subprocess.PIPE, text=True, env=environment)
     except OSError as error:
         sys.exit(f"cannot run {words[0]}: {error.strerror}")
     return None if process.returncode else process.stdout.strip()
@@ -79,7 +81,9 @@ def time_arrhai(
                 np.save(f"{folder}/{index}.npy", array)
             script = [HERE / "measure.rhai", program, folder, len(inputs), work.steps]
             for device in devices:
-                if line := output_of(binary, "--device", device, *script):
+                # A first run finds nothing in our cache of kernels, nor in the driver's.
+                cold = {"ARRHAI_KERNEL_CACHE": f"{folder}/kernels", "CUDA_CACHE_DISABLE": "1"}
+                if line := output_of(binary, "--device", device, *script, **cold):
                     results[device][program] = json.loads(line)
                 log(f"arrhai {device}: {program}: {milliseconds(results[device], program)}")
     return results

@@ -1,5 +1,5 @@
-//! The cost of a session, of a host's call, of recording an operation, of a cache hit, and of the main
-//! kernels, on the device that `ARRHAI_DEVICE` names.
+//! The cost of a session, of a host's call, of recording an operation, of a cache hit, of the main
+//! kernels and of large copies, on the device that `ARRHAI_DEVICE` names.
 
 use std::hint::black_box;
 
@@ -103,5 +103,21 @@ fn embedding(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, embedding, overhead, kernels);
+fn copies(criterion: &mut Criterion) {
+    const BYTES: usize = 1 << 30;
+
+    let (session, mut group) = (session(""), criterion.benchmark_group("copies"));
+    group.throughput(Throughput::Bytes(BYTES as u64)).sample_size(10);
+    let host = vec![1.5_f32; BYTES / size_of::<f32>()];
+    let upload = || session.array(&host, &[host.len()]).expect("it fits");
+    // The read waits until all has arrived.
+    let arrive = |session: &Session| session.array(&[0_u8], &[1])?.to_vec::<u8>();
+    group.bench_function("upload", |bencher| bencher.iter(|| (upload(), arrive(&session))));
+    let array = upload();
+    group.bench_function("download", |bencher| {
+        bencher.iter(|| array.to_vec::<f32>().expect("it fits"))
+    });
+}
+
+criterion_group!(benches, copies, embedding, overhead, kernels);
 criterion_main!(benches);

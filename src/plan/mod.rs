@@ -98,6 +98,9 @@ impl Node {
     }
 }
 
+/// The threads that one unit of a GPU can run.
+pub const UNIT: usize = 2048;
+
 /// What the planner knows of a device.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {

@@ -1,7 +1,7 @@
 //! The order in which a reduction folds its elements. It follows from the reduction and the device
 //! alone, never from what is fused around it, so a sum that is computed twice has the same bits.
 
-use super::Target;
+use super::{Target, UNIT};
 use crate::kernel::WARP;
 use crate::op::{DType, Reduction};
 
@@ -67,7 +67,12 @@ impl Order {
             true => 2 * target.threads,
             false => target.threads,
         };
-        let parts = if trip > longest { (threads / (results * lanes)).min(MOST_PARTS) } else { 1 };
+        let mut parts = if trip > longest { threads / (results * lanes) } else { 1 };
+        // Where one group may hold all the columns, each of a GPU's units needs a part.
+        if lanes == 1 && parts > 1 && target.is_gpu && results <= BLOCK * target.lanes[1] {
+            parts = parts.max(target.threads / UNIT);
+        }
+        parts = parts.min(MOST_PARTS);
         let trip = match trip.div_ceil(parts.max(1)) {
             _ if parts <= 1 => trip.next_multiple_of(WIDTH),
             share if share <= target.least_trip => target.least_trip,

@@ -19,15 +19,13 @@ use super::device::Found;
 use super::gpu::{Compiler, Driver, Function, Gpu, Limits, Link};
 use super::{Backend, Interop, Memory, Origin, Ownership, exit};
 use crate::error::{Error, Result, fail};
+use crate::plan::UNIT;
 use memory::Copies;
 use program::Builder;
 use queue::Queue;
 pub use queue::drain;
 
 pub const NAME: &str = "opencl";
-
-/// OpenCL does not say how many threads a compute unit runs; a GPU's runs about this many.
-const THREADS_PER_UNIT: usize = 2048;
 
 impl From<ClError> for Error {
     fn from(error: ClError) -> Error {
@@ -100,7 +98,8 @@ fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<
         is_gpu: is_gpu(&device),
         capacity: device.global_mem_size()? as usize,
         group_size: device.max_work_group_size()?.min(device.max_work_item_sizes()?[0]),
-        threads: device.max_compute_units()? as usize * THREADS_PER_UNIT,
+        // OpenCL does not say how many threads a unit runs.
+        threads: device.max_compute_units()? as usize * UNIT,
         argument_bytes: device.max_parameter_size()?,
         has_f64: device.extensions()?.contains("cl_khr_fp64"),
     };

@@ -16,10 +16,7 @@ use super::tiling::{SPARSENESS, Tiling};
 use crate::kernel::{BufferUse, Kernel, Pace, Scope, Type, WARP};
 use crate::op::{DType, Elementwise, Emit, Operation, Scalar, Value, cast, shape};
 use crate::plan::access::Writer;
-use crate::plan::{Launch, Output, Parameter, Step, Work};
-
-/// The threads that one unit of a GPU can run.
-const UNIT: usize = 2048;
+use crate::plan::{Launch, Output, Parameter, Step, UNIT, Work};
 
 /// One cell of a field, in a step of this launch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
