@@ -1,6 +1,7 @@
 //! The context and the one queue that all of a device's work goes through.
 
 use std::sync::{Arc, Weak};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 
 use crate::backend::gpu::Backlog;
 use crate::backend::stopwatch;
+use crate::backend::threads::STACK_BYTES;
 use crate::error::Result;
 
 static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
@@ -79,5 +81,11 @@ impl Queue {
 /// Waits for every queue's work, before an exit. A driver may compile a launched kernel on a thread
 /// of its own, with a library that the exit is about to destroy.
 pub fn drain(deadline: Instant) {
-    QUEUES.lock().iter().filter_map(Weak::upgrade).for_each(|queue| _ = queue.drain(deadline));
+    let queues: Vec<_> = QUEUES.lock().iter().filter_map(Weak::upgrade).collect();
+    if queues.is_empty() {
+        return;
+    }
+    // The exiting thread has already destroyed any locals that a driver gave it.
+    let wait = move || queues.iter().for_each(|queue| _ = queue.drain(deadline));
+    let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(wait).map(JoinHandle::join);
 }
