@@ -46,7 +46,18 @@ impl Exchanges {
         lines.push("BARRIER;".into());
     }
 
-    pub fn write(&mut self, passings: &[Passing], lines: &mut Vec<String>) {
+    pub fn write(&mut self, mut passings: &[Passing], lines: &mut Vec<String>) {
+        while !passings.is_empty() {
+            // A value that is passed on must have arrived first.
+            let waits = |&at: &usize| passings[..at].iter().any(|p| p.theirs == passings[at].ours);
+            let together;
+            (together, passings) =
+                passings.split_at((0..passings.len()).find(waits).unwrap_or(passings.len()));
+            self.write_together(together, lines);
+        }
+    }
+
+    fn write_together(&mut self, passings: &[Passing], lines: &mut Vec<String>) {
         let mut posts: Vec<&Passing> = Vec::new();
         for passing in passings {
             if !posts.iter().any(|post| post.shares_post(passing)) {
