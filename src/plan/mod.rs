@@ -196,14 +196,25 @@ pub fn plan(nodes: &[Node], target: &Target) -> Plan {
         inputs.iter_mut().for_each(|node| node.demand = Demand::Input);
         sweep.inputs.iter().for_each(|&input| inputs[input].demand = Demand::Asked);
         plan.extend(fused(&inputs, target), &mut nodes);
+        if let Some(last) = sweep.steps.last().filter(|_| sweep.leaves_rest) {
+            leave_readers(&last.outputs, &mut nodes);
+        }
         plan.extend(Plan { steps: sweep.steps, slots: 0, recomputed: Vec::new() }, &mut nodes);
-        nodes
-            .iter_mut()
-            .skip(sweep.left_from.unwrap_or(usize::MAX))
-            .for_each(|node| node.demand = Demand::Input);
     }
     plan.extend(fused(&nodes, target), &mut nodes);
     plan
+}
+
+/// Leaves pending all that follows from those results that have no name. The next flush considers
+/// such values again, as it would no others.
+fn leave_readers(results: &[Output], nodes: &mut [Node]) {
+    let mut follows = vec![false; nodes.len()];
+    results.iter().for_each(|result| follows[result.slot] = !nodes[result.slot].named);
+    for (at, node) in nodes.iter_mut().enumerate() {
+        if node.inputs().any(|input| follows[input]) {
+            (follows[at], node.demand) = (true, Demand::Input);
+        }
+    }
 }
 
 fn fused(nodes: &[Node], target: &Target) -> Plan {

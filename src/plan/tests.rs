@@ -212,3 +212,18 @@ fn a_kernel_is_split_at_the_limit_on_arguments() {
     assert!(plan.steps.len() < 10, "{} kernels", plan.steps.len());
     assert!(kernels(&plan).iter().all(|kernel| kernel.argument_bytes() <= GPU.argument_bytes));
 }
+
+#[test]
+fn a_long_loop_that_is_no_stencil_is_planned_quickly() {
+    let mut graph = Graph::default();
+    let mut x = graph.stored(&[1 << 20]);
+    for _ in 0..4000 {
+        let far = graph.rotate(x, 100);
+        x = graph.map(Add, &[x, far]);
+    }
+    graph.node(x).demand = Demand::Asked;
+    let start = std::time::Instant::now();
+    assert!(stencil::sweeps(&graph.0, &GPU).is_empty());
+    // Trying every length of step from every start would take many minutes.
+    assert!(start.elapsed().as_secs() < 30);
+}

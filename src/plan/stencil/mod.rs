@@ -17,7 +17,7 @@ mod tiling;
 
 use super::{Demand, Node, Step, Target};
 use body::Body;
-use period::{Finder, Period};
+use period::{Finder, Period, TELLING};
 use tiling::Tiling;
 
 /// The most operations in one step.
@@ -31,8 +31,8 @@ pub struct Sweep {
     pub steps: Vec<Step>,
     /// The nodes that must be stored before them.
     pub inputs: Vec<usize>,
-    /// From this node on, work is left for the loop's next steps to join.
-    pub left_from: Option<usize>,
+    /// Whether what follows from their results is left for the loop's next steps to join.
+    pub leaves_rest: bool,
 }
 
 /// The loops worth tiling, in the order that they ran.
@@ -42,17 +42,17 @@ pub fn sweeps(nodes: &[Node], target: &Target) -> Vec<Sweep> {
     }
     let (finder, mut sweeps, mut start) = (Finder::new(nodes), Vec::new(), 0);
     while start < finder.len() {
-        let stencil = |start, length| {
-            let period = finder.period(start, length)?;
+        let stencil = |start, length, most| {
+            let period = finder.period(start, length, most)?;
             Some((Body::new(nodes, &period, target)?, period))
         };
-        let mut lengths = 1..=finder.span(start, body::is_local).min(2 * LONGEST_STEP) / 2;
-        let Some(length) = lengths.find(|&length| stencil(start, length).is_some()) else {
+        let mut lengths = finder.lengths(start, body::is_local);
+        let Some(length) = lengths.find(|&length| stencil(start, length, TELLING).is_some()) else {
             start += 1;
             continue;
         };
         // A loop can be cut at any of its operations. Fewest values cross where it began.
-        let cuts = (start..start + length).filter_map(|start| stencil(start, length));
+        let cuts = (start..start + length).filter_map(|start| stencil(start, length, usize::MAX));
         let (body, period) = cuts.min_by_key(|cut| cut.0.carries.len()).expect("one was found");
         start = period.end;
         // A loop that ends the graph has only paused, unless a result is asked for.
@@ -86,5 +86,5 @@ fn sweep(body: &Body, period: &Period, target: &Target, may_go_on: bool) -> Opti
     }
     let carried = body.carries.iter().map(|carry| period.earlier(0, *carry));
     let inputs = carried.chain(body.constants.iter().copied()).collect();
-    Some(Sweep { steps, inputs, left_from: is_left.then(|| period.node(done, 0)) })
+    Some(Sweep { steps, inputs, leaves_rest: is_left })
 }

@@ -8,6 +8,13 @@ use crate::plan::{Demand, Node, Source};
 /// A step may read the results of this many steps before it.
 const OLDEST: usize = 3;
 
+/// So many steps show how a loop is wired.
+pub const TELLING: usize = OLDEST + 1;
+
+/// A step is looked for that repeats the same operations at most this often, as it may for each of
+/// several fields. Without a bound, a long loop that is no stencil would take cubic time.
+const MOST_ALIKE: usize = 8;
+
 /// The result of an operation in an earlier step.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Carry {
@@ -95,19 +102,38 @@ impl<'a> Finder<'a> {
         self.operations.len()
     }
 
-    /// How many operations in a row pass a test, up to two of the longest steps.
-    pub fn span(&self, start: usize, test: impl Fn(&Node) -> bool) -> usize {
+    /// The lengths that a step may have, if it begins at `start` and all its operations pass a test.
+    pub fn lengths(&self, start: usize, test: fn(&Node) -> bool) -> impl Iterator<Item = usize> {
         let following = self.operations[start..].iter().take(2 * super::LONGEST_STEP);
-        following.take_while(|&&node| test(&self.nodes[node])).count()
+        let span = following.take_while(|&&node| test(&self.nodes[node])).count();
+        let mut barred = 0..0;
+        (1..=span / 2).filter(move |&length| {
+            if barred.contains(&length) {
+                return false;
+            }
+            let half = self.stretch(start, length, span) / 2;
+            if length >= barred.end && half > MOST_ALIKE * length {
+                barred = MOST_ALIKE * length + 1..half + 1;
+            }
+            half >= length
+        })
     }
 
-    /// The loop that begins at `start` with steps of this length, if it has two or more.
-    pub fn period(&self, start: usize, length: usize) -> Option<Period<'_>> {
+    /// For how many operations, up to `most`, the first `length` of them keep coming back.
+    fn stretch(&self, start: usize, length: usize, most: usize) -> usize {
         let operations = &self.operations[start..];
-        let is_alike = |at: usize| self.is_alike(operations[at], operations[at - length]);
-        let count = (length..operations.len()).take_while(|&at| is_alike(at)).count() / length + 1;
+        let end = most.min(operations.len());
+        (length..end)
+            .find(|&at| !self.is_alike(operations[at], operations[at - length]))
+            .unwrap_or(end)
+    }
+
+    /// Up to `most` steps of the loop that begins at `start`, if it has two or more of this length.
+    pub fn period(&self, start: usize, length: usize, most: usize) -> Option<Period<'_>> {
+        let operations = &self.operations[start..];
+        let count = self.stretch(start, length, length.saturating_mul(most)) / length;
         // Only a later step shows which inputs are those of earlier steps.
-        (1..count.min(OLDEST + 1)).rev().find_map(|model| {
+        (1..count.min(TELLING)).rev().find_map(|model| {
             let wire = |input| self.wire(input, start + model * length, start, length);
             let wires = |&node: &usize| self.nodes[node].inputs().map(wire).collect();
             let wires = operations[model * length..][..length].iter().map(wires).collect();
