@@ -1,9 +1,18 @@
 //! Runs scripts on every device, and reads their results.
 
 use arrhai::rhai::Dynamic;
-use arrhai::{Array, Builder, DType, ScriptError, Session, Workspace};
+use arrhai::{Array, Builder, DType, DeviceInfo, ScriptError, Session, Workspace};
 
 pub use crate::devices::DEVICES;
+
+pub fn info(device: &str) -> DeviceInfo {
+    arrhai::devices().into_iter().find(|info| info.name == device).unwrap()
+}
+
+/// A simulator runs few threads, and runs them slowly.
+pub fn is_simulated(device: &str) -> bool {
+    info(device).description.contains("Oclgrind")
+}
 
 pub fn sessions() -> impl Iterator<Item = Session> {
     DEVICES.iter().map(|device| session(device))

@@ -15,6 +15,7 @@ mod memory;
 mod numpy;
 mod package;
 mod random_programs;
+mod random_stencils;
 mod replay;
 mod sandbox;
 mod schedules;

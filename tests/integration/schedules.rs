@@ -1,9 +1,9 @@
 //! The ways in which large kernels are spread over a GPU's threads. Each must give the CPU's bits,
 //! at round sizes and at awkward ones.
 
-use arrhai::{DeviceInfo, rhai};
+use arrhai::rhai;
 
-use crate::harness::{Contents, DEVICES, contents, run, session};
+use crate::harness::{Contents, DEVICES, contents, info, is_simulated, run, session};
 
 /// Whole numbers, whose sums are exact in any order.
 const PRELUDE: &str = "
@@ -11,14 +11,9 @@ const PRELUDE: &str = "
     fn launches() { kernel_stats().launches }
     seed(7);";
 
-fn info(device: &str) -> DeviceInfo {
-    arrhai::devices().into_iter().find(|info| info.name == device).unwrap()
-}
-
-/// Rows enough for a kernel to count as large, and for a stencil to be tiled. A simulator runs few
-/// threads, and runs them slowly.
+/// Rows enough for a kernel to count as large, and for a stencil to be tiled.
 fn rows(device: &str) -> [usize; 2] {
-    if info(device).description.contains("Oclgrind") { [48, 9] } else { [4400, 150] }
+    if is_simulated(device) { [48, 9] } else { [4400, 150] }
 }
 
 /// The script gives a list of arrays, and may use those as `n` and `s`. A GPU takes at most `launches` for them.
@@ -226,7 +221,7 @@ fn a_stencil_may_read_older_steps_in_any_number_of_axes() {
     {
         let script = "
             for step in 0..8 {
- let next = 2 * u - old + 0.1 * (roll(u, 2, -1) + roll(u, -1, u.ndim / 3) - 2 * u);
+                let next = 2 * u - old + 0.1 * (roll(u, 2, -1) + roll(u, -1, u.ndim / 3) - 2 * u);
                 old = u;
                 u = next;
             }
@@ -251,4 +246,31 @@ fn a_stencil_loop_keeps_the_steps_that_a_script_keeps() {
         }
         frames + [u]";
     agrees("let u = numbers([s, 132], f32);", script, 6);
+}
+
+#[test]
+fn a_stencil_may_shift_a_shifted_field_again() {
+    let script = "
+        for step in 0..6 {
+            let before = u;
+            u = roll(u, 1, 1);
+            v = v + roll(before, 5, 1) + roll(u, -2, 1);
+        }
+        [u, v]";
+    agrees("let u = numbers([s, 132], f32); let v = numbers([s, 132], f32);", script, 4);
+}
+
+#[test]
+fn a_paused_stencil_loop_holds_on_to_no_other_buffer() {
+    for device in &*DEVICES {
+        let script = format!(
+            "{PRELUDE} let large = numbers(3000, f32); let u = numbers([{}, 132], f32);
+             for step in 0..19 {{ u = 0.5 * (roll(u, 1, 0) + roll(u, 1, 1)); }}
+             let small = large[:4];
+             large = ();
+             mem_stats().live_bytes - 4 * (u.size + small.size)",
+            rows(device)[1]
+        );
+        assert_eq!(run(&mut session(device), &script).as_int(), Ok(0), "on {device}");
+    }
 }
