@@ -128,6 +128,7 @@ impl Writer {
             for field in &fields {
                 self.temporary();
                 self.advance(field);
+                self.edges(field);
             }
             history[0].name = "before".into();
             for pair in history.windows(2).rev() {
@@ -198,6 +199,16 @@ impl Writer {
                 if self.one_in(8) { self.leaf(&part, *dtype) } else { self.whole(&part, *dtype) };
             let operator = if *dtype == DType::Bool { "=" } else { self.pick(&["=", "=", "+="]) };
             self.lines.push(format!("{name}{index} {operator} {value};"));
+        }
+    }
+
+    /// Sets some faces of a field to numbers.
+    fn edges(&mut self, Variable { name, shape, .. }: &Variable) {
+        for _ in 0..self.pick(&[0, 0, 0, 0, 1, 3]) {
+            let before = ":, ".repeat(self.rng.usize(..shape.len()));
+            let (face, number) =
+                (self.pick(&["0", "-1", ":2"]), self.pick(&["0", "1", "step % 2"]));
+            self.lines.push(format!("{name}[{before}{face}] = {number};"));
         }
     }
 

@@ -116,7 +116,9 @@ fn rows_are_reduced_on_the_way_down_columns() {
 
 #[test]
 fn short_axes_are_unrolled_inside_packs() {
-    let setup = "let p = numbers([n * 32, 8], f32); let c = numbers([5, 8], f32); let q = numbers([n / 4, 3], f32);";
+    // With fewer than 65,536 elements, nothing is unrolled and all pairs are stored.
+    let setup = "let p = numbers([n * 36, 8], f32); let c = numbers([5, 8], f32);
+                 let q = numbers([max(n / 4, 260), 3], f32);";
     let script = "
         let d = p[:, newaxis] - c;
         let e = q - q[:, newaxis];
