@@ -119,7 +119,7 @@ fn sizes_are_parameters() {
     assert_eq!(kernels(&softmax(10, 4096)), kernels(&softmax(7, 3001)));
     // A large kernel knows how many packs a thread holds, and whether they are aligned and full.
     assert_eq!(kernels(&softmax(1000, 4092)), kernels(&softmax(77, 3100)));
-    assert_eq!(kernels(&softmax(1000, 4093)), kernels(&softmax(77, 3101)));
+    assert_eq!(kernels(&softmax(1000, 4093)), kernels(&softmax(77, 3901)));
 }
 
 #[test]
