@@ -1,8 +1,9 @@
 //! Where a thread's cells lie on the grid, and how it loads and stores a plane of them.
 
-use super::body::{Body, extents};
+use super::body::{Body, assigned, extents};
 use super::tiling::Tiling;
-use crate::op::{Shape, Value, shape};
+use crate::kernel::{Pace, Scope};
+use crate::op::{DType, Emit, Scalar, Shape, Value, shape};
 use crate::plan::Node;
 use crate::plan::access::{Load, Put, Reader, Writer};
 use crate::plan::address::{Addresser, Place, SHARED};
@@ -16,7 +17,7 @@ pub struct Cells<'a> {
     pub code: Addresser,
     pub reader: Reader,
     /// The index of each cell in the patch.
-    pub indices: Vec<Shape>,
+    indices: Vec<Shape>,
     lane: Affine,
     /// This tile's place among the tiles, and this thread's in the tile.
     tile: Index,
@@ -45,6 +46,15 @@ impl<'a> Cells<'a> {
         Cells { body, tiling, code, reader, indices, lane, tile, thread, passed }
     }
 
+    /// The loop over the tile's planes.
+    pub fn open_loop(&mut self) -> Scope {
+        let (code, pace) = (&mut self.code, Pace { spread: false, step: self.tiling.planes });
+        let range = [code.builder.fixed_index(0), code.known(self.tiling.length(self.body) as i64)];
+        let inside = code.builder.open_loop(Scope::ITEM, range, pace);
+        code.counters.insert(0, code.builder.range(inside).counter);
+        inside
+    }
+
     /// A cell of this thread, in a plane counted from the first of this turn.
     fn spot(&self, plane: i64, cell: usize) -> Spot {
         let along = |axis: usize| match axis {
@@ -66,7 +76,7 @@ impl<'a> Cells<'a> {
 
     /// A cell's position on an axis of the grid. It is exact where the grid wraps around, and for
     /// cells that are on the grid.
-    pub fn coordinate(&mut self, plane: i64, cell: usize, axis: usize) -> Place {
+    fn coordinate(&mut self, plane: i64, cell: usize, axis: usize) -> Place {
         let Place { base, step } = self.on_grid(axis, &self.spot(plane, cell)[axis]);
         if !self.body.wraps(axis) {
             return Place { base, step };
@@ -79,6 +89,18 @@ impl<'a> Cells<'a> {
         let (space, extent) = (&mut self.code.space, extent as i64);
         let first = first.divide(space, extent, grain).1;
         first.rotate(space, step.rem_euclid(extent), extent, grain)
+    }
+
+    /// Whether a cell is in the part that an update assigns.
+    pub fn is_assigned(&mut self, update: usize, plane: i64, cell: usize) -> Value {
+        let mut all = self.code.builder.constant(DType::Bool, Scalar::Bool(true));
+        let bounds = assigned(&self.body.nodes[update], self.body.grid.len());
+        for (axis, bounds) in bounds.into_iter().rev() {
+            let place = self.coordinate(plane, cell, axis);
+            let test = self.code.lies_in(&place, bounds, update);
+            all = self.code.builder.both(all, test);
+        }
+        all
     }
 
     pub fn load(&mut self, slot: usize, plane: i64) -> Vec<Value> {

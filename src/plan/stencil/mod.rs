@@ -6,13 +6,14 @@
 //! insides are stored.
 //!
 //! [`period`] finds the loop in the graph, [`body`] restates it cell by cell, [`tiling`] shapes the
-//! tiles, and [`lower`] and [`cells`] write the kernel.
+//! tiles, and [`lower`] writes the kernel, on [`cells`] and [`registers`].
 
 mod body;
 mod cells;
 mod lower;
 mod pairs;
 mod period;
+mod registers;
 mod tiling;
 
 use super::{Demand, Node, Step, Target};
