@@ -271,7 +271,15 @@ impl Writer {
         let comparison = self.pick(&["<", "<=", "==", "!=", ">", ">="]);
         let number = self.pick(&["3", "100", "step", "(step % 3)"]);
         let is_float = matches!(dtype, DType::F32 | DType::F64);
-        match self.rng.usize(..8) {
+        match self.rng.usize(..10) {
+            8 if dtype == DType::Bool => {
+                format!("logical_{}({a}, {b})", self.pick(&["and", "or", "xor"]))
+            }
+            9 if of == DType::Bool => {
+                format!("where({a}, {b} {} {a}, maximum({a}, !{b}))", self.pick(&["+", "*"]))
+            }
+            8 if !is_float => format!("where({a}, !{b}, {number})"),
+            9 if dtype != DType::Bool => format!("({a} {})", self.pick(&["** 2 % 7", "% 5"])),
             0..4 if of == DType::Bool => format!("({a} {} !{b})", self.pick(&["&", "|", "^"])),
             _ if dtype == DType::Bool => format!("({a} {comparison} {b})"),
             0 => format!("{}({a}, {b})", self.pick(&["minimum", "maximum"])),

@@ -27,6 +27,8 @@ fn timeit_computes_the_result_of_every_run() {
 fn timeit_passes_errors_on() {
     fails("timeit(|| ones(2) + ones(3))", "[2] and [3]");
     fails("timeit(ones(2))", "timeit: expected a closure");
+    fails("timeit(|x| x)", "timeit: the closure must take no arguments");
+    fails("timeit(|| nothing(1))", "not found: nothing");
 }
 
 #[test]

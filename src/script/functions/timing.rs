@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use rhai::{Dynamic, FnPtr, Map};
+use rhai::{Dynamic, EvalAltResult, FnPtr, Map};
 
 use super::Function;
 use super::system::compute;
 use crate::display;
+use crate::error::Error;
 use crate::script::RhaiResult;
 use crate::script::convert::{Output, expected, from_count};
 use crate::script::host::Invocation;
@@ -36,7 +37,13 @@ pub fn register(registry: &mut Registry) {
 fn timeit(call: &Invocation, function: &FnPtr) -> RhaiResult<Dynamic> {
     let run = || -> RhaiResult<Duration> {
         let start = Instant::now();
-        let mut value = function.call_raw(call.context, None, [])?;
+        let mut value =
+            function.call_raw(call.context, None, []).map_err(|error| match *error {
+                EvalAltResult::ErrorFunctionNotFound(..) if function.is_anonymous() => {
+                    thrown("timeit", Error::Argument("the closure must take no arguments".into()))
+                }
+                _ => error,
+            })?;
         let computed = call.host.admit(&mut value).and_then(|()| compute(&mut value));
         computed.map(|()| start.elapsed()).map_err(|error| thrown("timeit", error))
     };
