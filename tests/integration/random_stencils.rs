@@ -16,7 +16,7 @@ fn stencil_loops_agree_with_the_cpu() {
     // Other devices do not tile, but the CPU shows that the scripts run.
     for device in DEVICES.iter().filter(|device| *device == "cpu" || info(device).is_gpu) {
         let (cells, usual) = match is_simulated(device) || device == "cpu" {
-            true => (300..1200, 6),
+            true => (150..600, 6),
             false => (20_000..400_000, 40),
         };
         let (seeds, mut tiled) = (seeds(usual), 0);

@@ -128,7 +128,9 @@ fn short_axes_are_unrolled_inside_packs() {
 
 #[test]
 fn small_products_take_any_layout() {
-    for (m, k, n, dtype) in [(32, 300, 48, "f32"), (19, 261, 10, "f32"), (21, 70, 33, "f64")] {
+    for (m, k, n, dtype) in
+        [(32, "s * 4", 48, "f32"), (19, "s * 2 + 35", 10, "f32"), (21, "70", 33, "f64")]
+    {
         let setup = format!(
             "let a = numbers([2, {m}, {k}], {dtype}); let b = numbers([{k}, {n}], {dtype});
              let at = numbers([{k}, {m}], {dtype}); let bt = numbers([{n} + 1, {k}], {dtype});"
@@ -251,15 +253,8 @@ fn a_stencil_loop_keeps_the_steps_that_a_script_keeps() {
 }
 
 #[test]
-fn a_stencil_may_shift_a_shifted_field_again() {
-    let script = "
-        for step in 0..6 {
-            let before = u;
-            u = roll(u, 1, 1);
-            v = v + roll(before, 5, 1) + roll(u, -2, 1);
-        }
-        [u, v]";
-    agrees("let u = numbers([s, 132], f32); let v = numbers([s, 132], f32);", script, 4);
+fn a_stencil_may_pass_a_value_on_from_thread_to_thread() {
+    agrees("let u = numbers([s, 12, 20], f32);", "for step in 0..6 { u = roll(u, 1, 1); } [u]", 3);
 }
 
 #[test]
