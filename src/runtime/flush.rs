@@ -19,6 +19,9 @@ const LONGEST_RECIPE: usize = 8192;
 /// Operations with this many elements between them take a GPU longer than they took to record.
 const HEAVY: usize = 1 << 28;
 
+/// So many of its last operations show how large a loop's arrays are.
+const LATEST: usize = 16;
+
 /// How freely the planner may store values that no one asked for.
 #[derive(Clone, Copy, PartialEq)]
 enum Spending {
@@ -40,9 +43,12 @@ impl Runtime {
         pace.weigh(pending, || self.is_heavy(fresh));
 
         if pace.is_due(site, pending, || census.count_live(fresh)) {
+            let latest = fresh.iter().rev().filter_map(Weak::upgrade).take(LATEST);
+            let bytes = latest.map(|node| node.bytes()).fold(0, usize::max);
             let compiles = self.journal.compiles.load(Relaxed);
             self.flush(state, &[])?;
-            state.pace.flushed(site, pending, self.journal.compiles.load(Relaxed) > compiles);
+            let compiles = self.journal.compiles.load(Relaxed) - compiles;
+            state.pace.flushed(site, pending, bytes, compiles);
             let overgrown: Vec<_> = state.overgrown.iter().filter_map(Weak::upgrade).collect();
             if !overgrown.is_empty() {
                 self.flush(state, &overgrown)?;

@@ -17,9 +17,10 @@ const HEAD_START: usize = 192;
 /// With this many, any site will do.
 pub const MOST_PENDING: usize = 640;
 
-/// A site whose flushes have compiled this often is in a loop that branches. It then flushes on
-/// every visit, which leaves few different graphs.
-const MOST_COMPILING_FLUSHES: u32 = 8;
+/// A site whose flushes have compiled this many kernels is in a loop that branches. It then flushes
+/// on every visit, which leaves few different graphs. A flush counts for two at most, as any loop's
+/// first may need many.
+const MOST_COMPILES: usize = 12;
 
 /// The place in a script of a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,8 +31,7 @@ pub struct Site {
 
 #[derive(Default)]
 pub struct Pace {
-    /// How many flushes at each remembered site have compiled.
-    sites: FxHashMap<Site, u32>,
+    sites: FxHashMap<Site, Record>,
     is_any_restless: bool,
     /// Whether a remembered site is likely to come before the next flush is overdue.
     is_familiar: bool,
@@ -39,6 +39,13 @@ pub struct Pace {
     stride: Option<usize>,
     is_heavy: Option<bool>,
     watch: Watch,
+}
+
+/// What a remembered site's flushes have compiled, since its arrays last changed in size.
+#[derive(Default)]
+struct Record {
+    compiles: usize,
+    bytes: usize,
 }
 
 #[derive(Default)]
@@ -96,12 +103,12 @@ impl Pace {
                 self.stop_watching();
             } else if pending >= MOST_PENDING {
                 // If this is a loop at all, its body takes several flushes.
-                self.sites.insert(site, 0);
+                self.sites.insert(site, Record::default());
                 self.stop_watching();
             }
         }
         match self.sites.get(&site) {
-            Some(&MOST_COMPILING_FLUSHES) => pending > 0,
+            Some(Record { compiles: MOST_COMPILES.., .. }) => pending > 0,
             Some(_) => pending >= self.enough(),
             None => pending >= MOST_PENDING,
         }
@@ -118,13 +125,16 @@ impl Pace {
         (self.is_familiar, self.stride, self.is_heavy) = (false, None, None);
     }
 
-    /// Notes that the flush which was due at `site` has run, and whether it had to compile.
-    pub fn flushed(&mut self, site: Site, operations: usize, compiled: bool) {
-        if let Some(count) = self.sites.get_mut(&site) {
-            *count = MOST_COMPILING_FLUSHES.min(*count + u32::from(compiled));
-            self.stride = Some(operations);
-            self.is_any_restless |= *count == MOST_COMPILING_FLUSHES;
+    /// Notes that the flush which was due at `site` has run. `bytes` are its largest value's.
+    pub fn flushed(&mut self, site: Site, operations: usize, bytes: usize, compiles: usize) {
+        let Some(record) = self.sites.get_mut(&site) else { return };
+        // A function that is called on other arrays may need other kernels, with no branch.
+        if record.compiles < MOST_COMPILES && record.bytes != bytes {
+            *record = Record { compiles: 0, bytes };
         }
+        record.compiles += compiles.min(2);
+        self.stride = Some(operations);
+        self.is_any_restless |= record.compiles >= MOST_COMPILES;
     }
 }
 

@@ -176,12 +176,21 @@ fn a_loop_stores_only_its_state_wherever_it_starts_and_through_functions() {
 #[test]
 fn a_later_loop_finds_its_own_place_to_flush() {
     let script = "
-        for step in 0..1000 { x = x * 1; }
-        for step in 0..1000 { let a = x + 1; let b = x - 1; let c = a * b; x = c + a - b - x; }
+        for step in 0..1000 { x = x * one; }
+        for step in 0..1000 { let a = x + one; let b = x - one; let c = a * b; x = c + a - b - x; }
         all(x == 1)";
-    costs("let x = compute(ones(10000));", script, |cost| {
+    // Numbers would each be an argument, and some devices split a kernel for those.
+    costs("let x = compute(ones(10000)); let one = compute(ones(1));", script, |cost| {
         cost.peak < 2 * 80_000 + 10_000 && cost.launches <= 22
     });
+}
+
+#[test]
+fn a_loop_that_has_run_on_many_dtypes_and_sizes_still_fuses() {
+    let setup = "
+        fn climb(x) { for step in 0..800 { x = x - x + x; } compute(x) }
+        for (dtype, at) in [u8, i8, u16, i16, u32, i32, u64, i64, f32, f64] { climb(ones(9 + at, dtype)); }";
+    costs(setup, "all(climb(ones(50)) == 1)", |cost| cost.launches <= 8);
 }
 
 #[test]
