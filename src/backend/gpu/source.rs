@@ -90,8 +90,9 @@ impl Source<'_> {
         Some((width.into(), whole(dtype.size() * usize::from(width))))
     }
 
+    /// Not `const`: Clang tries to fold those, and takes exponential time over a chain of selections.
     fn define(&mut self, value: Value, as_text: &str) {
-        emit!(self, "const {} {} = {as_text};", register(self.c_type(value)), name(value));
+        emit!(self, "{} {} = {as_text};", register(self.c_type(value)), name(value));
     }
 
     /// All that comes before the body, which has shown what it needs.
