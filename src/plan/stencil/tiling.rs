@@ -123,7 +123,9 @@ impl Tiling {
                 if tiles > room { tiles.next_multiple_of(room) } else { tiles.max(room / 2) };
             slots as f64 * (length + spoilt).next_multiple_of(self.planes) as f64
         };
-        let lengths = (1..=4).map(|waves| extent.div_ceil((waves * room / across).max(1)));
+        // Groups that wait at barriers are measured to be slower if all of them start together.
+        let lengths = (if lanes > WARP { 2 } else { 1 }..=4)
+            .map(|waves| extent.div_ceil((waves * room / across).max(1)));
         let length = lengths.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(extent);
         self.inner[0] = length;
         time(length) * (lanes * shape::size(&self.patch)) as f64 / shape::size(&body.grid) as f64
