@@ -24,9 +24,8 @@ def round_trip(peer: Peer, size: int) -> Callable[[], object]:
 
 def copies(peer: Peer) -> dict[str, Callable[[], object]]:
     data = np.full(2**28, 1.5, dtype=np.float32)
-        array = peer.upload(data)
+    array = peer.upload(data)
     # JAX keeps what it has downloaded, so each time gets a new array.
-
     return {
         "upload": lambda: peer.wait((peer.asarray(peer.send(data)),)),
         "download": lambda: peer.download(array + 0),
