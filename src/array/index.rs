@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Array, Grain, Operand};
 use crate::error::{Result, fail};
-use crate::op::{Operation, Region, Shape, Span, Window, shape};
+use crate::op::{Operation, Region, Shape, Span, Window, is_patch, shape};
 
 /// Enough for every face of a grid with four axes.
 const MOST_PATCHES: usize = 8;
@@ -112,7 +112,8 @@ impl Array {
     pub(crate) fn assign(&mut self, selectors: &[Selector], value: Operand) -> Result<()> {
         let rides_along = value.number().is_some()
             && self.handle.patches().is_some_and(|count| count < MOST_PATCHES);
-        let runs_now = 2 * shape::size(&self.select(selectors)?.1) <= self.size() && !rides_along;
+        let runs_now =
+            is_patch(shape::size(&self.select(selectors)?.1), self.size()) && !rides_along;
         if runs_now {
             self.runtime().isolate(&self.handle)?;
         }

@@ -304,13 +304,8 @@ impl Emit for Builder {
     }
 
     fn apply(&mut self, primitive: Primitive, operands: &[Value]) -> Value {
-        let last = self.types[operands[operands.len() - 1].index()];
-        let of = if primitive == Primitive::Select {
-            last
-        } else {
-            Type::Data(primitive.result(last.dtype()))
-        };
-        self.expression(Expression::Apply(primitive, operands.into()), of)
+        let dtype = primitive.result(self.dtype(operands[operands.len() - 1]));
+        self.expression(Expression::Apply(primitive, operands.into()), Type::Data(dtype))
     }
 }
 

@@ -79,7 +79,7 @@ pub enum Expression {
         length: Option<Value>,
     },
     Index(IndexOp, Value, Value),
-    /// `Convert` also takes an index, and for threads so does `Select`.
+    /// `Convert` also takes an index.
     Apply(Primitive, SmallVec<[Value; 3]>),
     // The rest are for threads only.
     Lane,

@@ -20,7 +20,7 @@ pub use primitive::{Emit, Primitive, Value};
 pub use reducer::{Reducer, Reduction};
 pub use scalar::Scalar;
 pub use shape::Shape;
-pub use view::{Layout, Region, Span, View, Window};
+pub use view::{Layout, Region, Span, View, Window, is_patch};
 
 /// How a pending array follows from its inputs. These few kinds carry the whole language.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

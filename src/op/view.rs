@@ -60,6 +60,11 @@ impl Span {
 /// A span for each axis of an array.
 pub type Region = SmallVec<[Span; 4]>;
 
+/// Whether an assignment to so many of an array's elements is better made in place than fused.
+pub fn is_patch(assigned: usize, size: usize) -> bool {
+    2 * assigned <= size
+}
+
 /// Where a view's elements lie in a buffer, counted in elements.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {

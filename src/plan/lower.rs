@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::access::{Load, Put, Reader, Writer};
-use super::address::{Addresser, Place};
+use super::address::{Addresser, Place, SHARED};
 use super::fuse::{Fused, Stage};
 use super::index::{Affine, Level, Reach, Space};
 use super::nest::{Computed, Nest, Root, Site};
@@ -172,7 +172,8 @@ impl Lowering<'_> {
         let input = |this: &Self, at: usize| this.get(computed.inputs[at], element);
         let value = match (operation, entry.order) {
             (Operation::Iota, _) => {
-                self.number(&computed.position, element, DType::I64, entry.slot)
+                let place = self.place(&computed.position, element);
+                self.number(&place, DType::I64, entry.slot)
             }
             (Operation::Map(function), _) => {
                 let inputs: SmallVec<[_; 3]> =
@@ -196,9 +197,9 @@ impl Lowering<'_> {
         cast(&mut self.code.builder, value, dtype)
     }
 
-    fn number(&mut self, position: &Affine, element: Element, dtype: DType, owner: usize) -> Value {
-        let place = self.place(position, element);
-        let position = self.code.position(&place, owner);
+    /// A position as a value of this dtype.
+    fn number(&mut self, place: &Place, dtype: DType, owner: usize) -> Value {
+        let position = self.code.position(place, owner);
         self.code.builder.apply(Primitive::Convert(dtype), &[position])
     }
 
@@ -235,10 +236,7 @@ impl Lowering<'_> {
             };
             let (place, room) = self.unroller.counter(&mut self.code.space, number, element);
             let mut values = values(self, &computed.inputs, element);
-            values.extend(counts_in.map(|dtype| {
-                let position = self.code.position(&place, super::address::SHARED);
-                self.code.builder.apply(Primitive::Convert(dtype), &[position])
-            }));
+            values.extend(counts_in.map(|dtype| self.number(&place, dtype, SHARED)));
             let factors = self.factors(computed.inputs[0], element);
             terms.push(Term { values, factors, exists: self.code.all_positive(&room) });
         }

@@ -27,8 +27,8 @@ use smallvec::SmallVec;
 use crate::kernel::{Kernel, Matmul};
 use crate::op::{DType, Elementwise, Operation, Shape, shape};
 
-/// One value of the graph. A snapshot lists each after its inputs, and is the plan cache's key: it
-/// holds no buffer and no scalar's value.
+/// One value of the graph. A snapshot lists each after its inputs, and pending ones in the order
+/// that they were recorded. It holds no buffer and no scalar's value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     pub source: Source,

@@ -8,7 +8,7 @@ use super::node::{Content, Fate, Input, Inputs, Node};
 use super::{Runtime, count};
 use crate::backend::Readable;
 use crate::error::Result;
-use crate::op::{DType, Operation, View};
+use crate::op::{DType, Operation, View, is_patch};
 
 /// A node is *live* while it has a handle. References from other nodes do not count.
 pub struct Handle {
@@ -80,8 +80,7 @@ impl Handle {
         loop {
             let base = match &node.state.lock().content {
                 Content::Pending(Operation::Update(region), inputs)
-                    if 2 * region.iter().map(|span| span.count).product::<usize>()
-                        <= node.size() =>
+                    if is_patch(region.iter().map(|span| span.count).product(), node.size()) =>
                 {
                     inputs.first()?.clone()
                 }

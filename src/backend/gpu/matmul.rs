@@ -32,7 +32,7 @@ impl Gpu {
                 let source = format!(
                     "typedef {dtype} real;\n#define SIDE {side}\n#define WORK {WORK}\n{text}"
                 );
-                place.insert(self.build(&source, dtype == DType::F64)?)
+                place.insert(self.build(&source, dtype == DType::F64)?.0)
             }
         };
         let layouts = operands.iter().flat_map(|o| [[o.offset, o.batch_stride], o.strides()]);

@@ -93,11 +93,7 @@ impl Gpu {
         Box::new(Gpu { driver: Box::new(driver), limits, matmuls: Mutex::default() })
     }
 
-    fn build(&self, source: &str, uses_f64: bool) -> Result<Box<dyn Function>> {
-        Ok(self.obtain(source, uses_f64)?.0)
-    }
-
-    fn obtain(&self, source: &str, uses_f64: bool) -> Result<(Box<dyn Function>, Origin)> {
+    fn build(&self, source: &str, uses_f64: bool) -> Result<(Box<dyn Function>, Origin)> {
         if uses_f64 && !self.limits.has_f64 {
             fail!(Device, "this device has no f64: make the arrays f32");
         }
@@ -145,7 +141,7 @@ impl Backend for Gpu {
     fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)> {
         let group_size = source::group_size(kernel, self.limits.group_size);
         let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
-        let (function, origin) = self.obtain(&self.source(kernel), uses_f64)?;
+        let (function, origin) = self.build(&self.source(kernel), uses_f64)?;
         let sizes = kernel.argument_sizes().collect();
         Ok((Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }), origin))
     }
