@@ -14,8 +14,8 @@ typedef double f64;
 #define KERNEL(group_size) extern "C" __global__ void __launch_bounds__(group_size)
 #define KERNEL_AMONG(group_size, residents) \
     extern "C" __global__ void __launch_bounds__(group_size, residents)
+#define FUNCTION __device__ __forceinline__
 #define GLOBAL
-
 #define SHARED __shared__
 #define RESTRICT __restrict__
 #define BARRIER __syncthreads()

@@ -18,6 +18,7 @@ typedef double f64;
 
 #define KERNEL(group_size) __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void
 #define KERNEL_AMONG(group_size, residents) KERNEL(group_size)
+#define FUNCTION static
 #define GLOBAL __global
 #define SHARED __local
 #define RESTRICT restrict

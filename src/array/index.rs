@@ -9,6 +9,9 @@ use crate::op::{Operation, Region, Shape, Span, Window, is_patch, shape};
 /// Enough for every face of a grid with four axes.
 const MOST_PATCHES: usize = 8;
 
+/// An edge is copied from at most this far away.
+const NEAR: usize = 2;
+
 /// One part of an index.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Selector {
@@ -108,12 +111,14 @@ impl Array {
     ///
     /// An update of over half of the array stays pending, and fuses. A smaller one runs now, in
     /// place if it can: a chain of those would cost a pass over the whole array for each. But a few
-    /// numbers set in a result that is yet to be computed, such as a stencil's edges, ride along.
+    /// edges of a stencil, set in a result that is yet to be computed, ride along.
     pub(crate) fn assign(&mut self, selectors: &[Selector], value: Operand) -> Result<()> {
-        let rides_along = value.number().is_some()
-            && self.handle.patches().is_some_and(|count| count < MOST_PATCHES);
-        let runs_now =
-            is_patch(shape::size(&self.select(selectors)?.1), self.size()) && !rides_along;
+        let (window, selected) = self.select(selectors)?;
+        let rides_along = || {
+            value.array().is_none_or(|part| self.is_edge_copy(&window, part))
+                && self.handle.patches().is_some_and(|count| count < MOST_PATCHES)
+        };
+        let runs_now = is_patch(shape::size(&selected), self.size()) && !rides_along();
         if runs_now {
             self.runtime().isolate(&self.handle)?;
         }
@@ -134,6 +139,15 @@ impl Array {
             }
             Err(error)
         })
+    }
+
+    /// Whether `part` lies just beside a window on this array. Only a GPU's stencils gain by that.
+    fn is_edge_copy(&self, window: &Window, part: &Array) -> bool {
+        let is_beside = |theirs: Arc<Window>| {
+            let mut starts = theirs.origin.iter().zip(&window.origin);
+            theirs.moves == window.moves && starts.all(|(a, b)| a.abs_diff(*b) <= NEAR)
+        };
+        part.handle.window_on(&self.handle).is_some_and(is_beside) && self.runtime().is_on_gpu()
     }
 
     /// This array with a part replaced.

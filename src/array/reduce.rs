@@ -11,6 +11,9 @@ pub const FAR: usize = usize::MAX;
 /// whatever reads it.
 const MANY_RESULTS: usize = 1 << 20;
 
+/// So it is with this many, if each folds at most the second number of elements.
+const MANY_SHORT_RESULTS: [usize; 2] = [1 << 16, 256];
+
 impl Array {
     /// Sums or multiplies. Unless a dtype is given, integers and bools widen to 64 bits.
     pub(crate) fn accumulate(
@@ -72,7 +75,10 @@ impl Array {
         if self.size() == 0 {
             return Array::full(self.runtime(), shape, reducer.identity(dtype), dtype);
         }
-        let is_pairwise = self.grain.is_outer && shape::size(&shape) >= MANY_RESULTS;
+        let results = shape::size(&shape);
+        let is_short = self.size() / results <= MANY_SHORT_RESULTS[1];
+        let many = if is_short { MANY_SHORT_RESULTS[0] } else { MANY_RESULTS };
+        let is_pairwise = self.grain.is_outer && results >= many;
         let stride = if is_pairwise { FAR } else { stride };
         let axes = axes.iter().map(|axis| 1 << axis).sum();
         let reduction = Reduction { reducer, axes, stride, is_outer: self.grain.is_outer };

@@ -118,6 +118,10 @@ impl Builder {
         self.expression(Expression::Pack(elements.into()), of)
     }
 
+    pub fn straddle(&mut self, packs: [Value; 2], index: Value) -> Value {
+        self.expression(Expression::Straddle { packs, index }, self.types[packs[0].index()])
+    }
+
     /// An element of a pack. Any other value is its own only element.
     pub fn element(&mut self, pack: Value, at: u8) -> Value {
         match self.types[pack.index()] {
@@ -320,6 +324,7 @@ impl Expression {
             Expression::Pooled { packs, position } => {
                 packs.iter().copied().chain([*position]).collect()
             }
+            Expression::Straddle { packs: [low, high], index } => smallvec![*low, *high, *index],
             Expression::MultiplyAdd(operands) => (*operands).into(),
             Expression::Apply(_, operands) | Expression::Pack(operands) => operands.clone(),
             Expression::Element(value, _) | Expression::Neighbour { value, .. } => {

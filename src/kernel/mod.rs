@@ -71,8 +71,8 @@ pub enum Expression {
     Parameter(usize),
     /// An element's bits, or an index.
     Constant(u64),
-    /// With a `length`, an index outside the buffer is harmless, and gives any value. Without one,
-    /// a pack must be aligned to its size.
+    /// With a `length`, an index outside the buffer is harmless, and gives any value. A pack has
+    /// none, and must be aligned to its size.
     Load {
         buffer: usize,
         index: Value,
@@ -85,6 +85,11 @@ pub enum Expression {
     Lane,
     Pack(SmallVec<[Value; 3]>),
     Element(Value, u8),
+    /// The pack at any index, from the aligned one in which it begins and the next.
+    Straddle {
+        packs: [Value; 2],
+        index: Value,
+    },
     /// `a * b + c`, rounded once.
     MultiplyAdd([Value; 3]),
     /// What another lane has for a value, or anything if there is no such lane. It is *near* if it
@@ -112,6 +117,8 @@ pub enum IndexOp {
     /// The second operand is the same for all items.
     Multiply,
     Min,
+    /// Threads only.
+    And,
     /// `a` if it is from 0 to `b`, else `b`. Threads only.
     Clamp,
     /// `a - b` if `a >= b`, else `a`.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use pool::Pool;
 
 use crate::backend::Memory;
+use crate::kernel::PACK_BYTES;
 use crate::op::{DType, Shape};
 
 /// The state of one device's memory, for one session: `mem_stats()` in scripts.
@@ -78,6 +79,11 @@ impl Buffer {
 
     pub fn is_from(&self, pool: &Arc<Pool>) -> bool {
         Arc::ptr_eq(&self.pool, pool)
+    }
+
+    /// Whether it ends within a pack. The pool's blocks have room for all of their last.
+    pub fn is_tight(&self) -> bool {
+        self.source != Source::Pool && !self.bytes.is_multiple_of(PACK_BYTES)
     }
 
     /// Whether whoever has this reference may write to the buffer unseen.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::backend::Memory;
 
+/// Every block is a multiple of this, so a kernel may load all of the pack in which an array ends.
 const SMALLEST_BLOCK: usize = 256;
 
 const SPARE_SHELVES: usize = 16;

@@ -14,7 +14,7 @@ pub struct Load {
     pub place: Place,
     /// The place may be out of range, in which case the value is not used.
     pub guarded: bool,
-    /// Whether the kernel may rest on the alignment of the place's offset and the buffer's end.
+    /// Whether the kernel may rest on the alignment of the place's offset.
     pub is_settled: bool,
 }
 
@@ -33,11 +33,25 @@ pub struct Reader {
     expected: FxHashSet<Load>,
 }
 
-/// The most elements around a place that could be an aligned pack, and that `exist`.
-fn width(place: &Place, dtype: DType, exist: impl Fn(i64, i64) -> bool) -> i64 {
-    let widest = place.base.alignment(PACK_BYTES / dtype.size());
+/// The bytes in a register.
+const WORD: usize = 4;
+
+/// The most elements around a place, up to `widest`, that could be a pack and that `exist`.
+fn width(place: &Place, widest: usize, exist: impl Fn(i64, i64) -> bool) -> i64 {
     let mut widths = (1..=widest.ilog2()).rev().map(|bits| 1 << bits);
     widths.find(|&width| exist(place.step - place.step.rem_euclid(width), width)).unwrap_or(1)
+}
+
+impl Load {
+    /// The most elements in a pack that is known to be aligned.
+    fn alignment(&self, most: usize) -> usize {
+        let base = &self.place.base;
+        if self.is_settled {
+            1 << (base.alignment(most) as i64 | base.offset).trailing_zeros()
+        } else {
+            1
+        }
+    }
 }
 
 impl Reader {
@@ -53,22 +67,42 @@ impl Reader {
         });
 
         let at = |step| Load { place: Place { step, ..load.place.clone() }, ..*load };
-        let width = width(&load.place, node.dtype, |first, width| {
-            (first..first + width).all(|step| self.expected.contains(&at(step)))
-        });
-        let (within, size) = (load.place.step.rem_euclid(width), node.size() as i64);
-        let mut index = code.position(&at(load.place.step - within).place, load.slot);
+        let exist =
+            |first, width| (first..first + width).all(|step| self.expected.contains(&at(step)));
+        let (full, readable) = (PACK_BYTES / node.dtype.size(), node.readable());
+        let run = width(&load.place, 1 << (full | readable).trailing_zeros(), exist) as usize;
+        // A pack that is not aligned takes two loads and some shifts. Whole words come sooner apart.
+        let (aligned, size) = (load.alignment(run), node.dtype.size());
+        let straddles = run > 2 * aligned && (size + 1..=run * size).contains(&WORD);
+        let width = if straddles { run } else { aligned } as i64;
 
-        let is_aligned = width == 1 || (load.is_settled && load.place.base.offset % width == 0);
-        let can_clamp = width > 1 && is_aligned && size % width == 0;
-        if load.guarded && can_clamp {
-            let last = code.owned(load.slot, size - width);
-            index = code.builder.index(IndexOp::Clamp, index, last);
-        }
-        let is_checked = !is_aligned || (load.guarded && !can_clamp);
-        let length = is_checked.then(|| code.owned(load.slot, size));
-
-        let pack = code.builder.load(buffer, index, length, width as u8);
+        let within = load.place.step.rem_euclid(width);
+        let first = load.place.step - within;
+        let clamped = |code: &mut Addresser, index| {
+            let last = code.owned(load.slot, readable as i64 - width);
+            code.builder.index(IndexOp::Clamp, index, last)
+        };
+        let pack = if straddles {
+            // Neighbouring packs share the loads between them.
+            let (base, mask) =
+                (code.position(&at(0).place, load.slot), code.builder.fixed_index(-width));
+            let floor = code.builder.index(IndexOp::And, base, mask);
+            let packs = [first, first + width].map(|step| {
+                let step = code.builder.fixed_index(step);
+                let index = code.builder.index(IndexOp::Add, floor, step);
+                let index = clamped(code, index);
+                code.builder.load(buffer, index, None, width as u8)
+            });
+            code.builder.straddle(packs, base)
+        } else {
+            let index = code.position(&at(first).place, load.slot);
+            let (index, length) = match (load.guarded, width) {
+                (false, _) => (index, None),
+                (true, 1) => (index, Some(code.owned(load.slot, node.size() as i64))),
+                (true, _) => (clamped(code, index), None),
+            };
+            code.builder.load(buffer, index, length, width as u8)
+        };
         code.builder.element(pack, within as u8)
     }
 }
@@ -87,7 +121,8 @@ impl Writer {
     /// Elements that are to share a pack must come in a row.
     pub fn store(&self, code: &mut Addresser, mut puts: &[Put]) {
         while let Some(first) = puts.first() {
-            let width = width(&first.place, self.dtype, |start, width| {
+            let widest = first.place.base.alignment(PACK_BYTES / self.dtype.size());
+            let width = width(&first.place, widest, |start, width| {
                 self.may_pack
                     && start == first.place.step
                     && first.place.base.offset % width == 0

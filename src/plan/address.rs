@@ -220,6 +220,7 @@ impl Addresser {
             Atom::Remainder(dividend, divisor) => {
                 (IndexOp::Subtract, self.sum(&dividend), self.term(atom - 1, divisor))
             }
+            Atom::Least(position, most) => (IndexOp::Min, self.sum(&position), self.known(most)),
             Atom::Rotated { position, shift, extent } => {
                 (IndexOp::Wrap, self.sum(&position.shifted(shift)), self.known(extent))
             }

@@ -8,7 +8,7 @@ use super::product::Tiles;
 use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
 use super::{MOST_RECOMPUTED, Source, Target};
 use crate::kernel::{Matmul, Matrices};
-use crate::op::{Layout, Operation, Shape, Span};
+use crate::op::{DType, Layout, Operation, Shape, Span};
 
 /// The most results of one kernel.
 const MOST_ROOTS: usize = 16;
@@ -20,7 +20,13 @@ const NEIGHBOURS: usize = 4;
 const BUSY: f64 = (1 << 16) as f64;
 
 /// The longest reduction that is unrolled, and the most copies of its body in one kernel.
-const UNROLLED: [usize; 2] = [16, 64];
+const UNROLLED: [usize; 2] = [SHORT, 64];
+
+/// A value of this many bytes does not stay in a GPU's cache.
+const UNCACHED: usize = 32 << 20;
+
+/// The instructions that a GPU runs in the time that it moves a byte.
+const INSTRUCTIONS_A_BYTE: f64 = 8.0;
 
 /// The most bytes stored so that elements can be read one at a time.
 const BROWSED: usize = 64 << 20;
@@ -109,7 +115,8 @@ impl Fuser<'_> {
         let wasteful = if entry.is_expanded() {
             costly && manyfold
         } else {
-            (costly && times >= 1.5) || (entry.weight > 1 && manyfold && evaluations > 64.0 * BUSY)
+            (costly && times >= 1.5 && !self.outruns_memory(node, times))
+                || (entry.weight > 1 && manyfold && evaluations > 64.0 * BUSY)
         };
         let in_full = times >= 0.5;
         let browsed = !in_full && entry.node.bytes() <= BROWSED && !entry.is_expanded();
@@ -122,6 +129,21 @@ impl Fuser<'_> {
             .recomputed
             .extend((entry.node.named && (in_full || browsed)).then_some(entry.slot));
         false
+    }
+
+    /// Whether a GPU computes a value so many times sooner than it would store and load it.
+    fn outruns_memory(&self, node: usize, times: f64) -> bool {
+        let entry = &self.survey.entries[node];
+        if !self.target.is_gpu || entry.shifted || entry.node.bytes() < UNCACHED {
+            return false;
+        }
+        self.survey.sources(node).is_some_and(|sources| {
+            let loaded: f64 = sources.iter().map(|source| source.bytes() as f64).sum();
+            let slowness = if entry.node.dtype == DType::F64 { 4.0 } else { 1.0 };
+            let instructions = entry.node.size() as f64 * f64::from(entry.weight) * slowness;
+            let computed = instructions / INSTRUCTIONS_A_BYTE;
+            (times - 1.0) * (loaded + computed) < times * entry.node.bytes() as f64
+        })
     }
 
     /// Whether a kernel has the room and the shape to compute a node wherever it needs it.

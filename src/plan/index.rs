@@ -32,6 +32,7 @@ pub enum Atom {
     /// Of a negative number, 0.
     Quotient(Affine, i64),
     Remainder(Affine, i64),
+    Least(Affine, i64),
     /// `(position + shift) % extent`.
     Rotated {
         position: Affine,
@@ -205,6 +206,15 @@ impl Space {
         let bounds = [low, high].map(|bound| bound.max(0) / divisor);
         quotient.add(&self.intern(Atom::Quotient(rest.clone(), divisor), bounds, reach), 1);
         (quotient, self.intern(Atom::Remainder(rest, divisor), [low.min(0), divisor - 1], reach))
+    }
+
+    pub fn least(&mut self, position: &Affine, most: usize) -> Affine {
+        let ([low, high], most) = (self.bounds(position), most as i64);
+        if high <= most {
+            return position.clone();
+        }
+        let reach = self.reach(std::slice::from_ref(position));
+        self.intern(Atom::Least(position.clone(), most), [low.min(most), most], reach)
     }
 
     pub fn rotate(&mut self, position: &Affine, shift: usize, extent: usize) -> Affine {

@@ -2,7 +2,6 @@
 
 use super::address::{Addresser, SHARED};
 use super::nest::Nest;
-use super::order::BLOCK;
 use super::packing::Packing;
 use super::unroll::{Element, Unroller};
 use crate::kernel::{Builder, IndexOp, Pace, Scope};
@@ -37,7 +36,7 @@ pub fn open(
             range = piece(&mut code.builder, range, part, chunk);
         }
         if order.is_blocked() {
-            let span = BLOCK * order.lanes;
+            let span = order.block() * order.lanes;
             let blocks = code.known(order.chunk.div_ceil(span) as i64);
             let builder = &mut code.builder;
             around = builder.open_loop(around, [zero, blocks], Pace::SERIAL);

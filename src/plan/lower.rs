@@ -65,9 +65,7 @@ fn kernel_step(survey: &Survey, nest: &Nest, target: &Target) -> Step {
     if packing.is_large {
         lowering.expect_loads();
     }
-    let mut sites: Vec<usize> = (0..nest.sites.len()).collect();
-    sites.sort_by_key(|&site| nest.sites[site].node);
-    for at in sites {
+    for at in sequence(nest) {
         let site = &nest.sites[at];
         let counts = lowering.unroller.counts(nest.space.reach(&site.index));
         let values = lowering.product(site).unwrap_or_else(|| {
@@ -87,6 +85,27 @@ fn kernel_step(survey: &Survey, nest: &Nest, target: &Target) -> Step {
     let launch = Launch { kernel, parameters, items, cost, traffic };
     let outputs = nest.roots.iter().map(|root| output(survey, root.node, root.overwrites));
     Step { work: Work::Kernel(launch), outputs: outputs.collect(), inputs: lowering.reader.inputs }
+}
+
+/// The sites, with the operations as they were recorded and each load before its first reader. When
+/// a loaded value was made does not count, so every iteration of a loop gives the same kernel.
+fn sequence(nest: &Nest) -> Vec<usize> {
+    let mut first_reads = FxHashMap::default();
+    for site in &nest.sites {
+        let inputs = site.computed.iter().flat_map(|computed| &computed.inputs);
+        for (position, &input) in inputs.enumerate() {
+            let read = (site.node, position);
+            let first = first_reads.entry(nest.sites[input].node).or_insert(read);
+            *first = read.min(*first);
+        }
+    }
+    let mut sites: Vec<usize> = (0..nest.sites.len()).collect();
+    sites.sort_by_key(|&site| {
+        let Site { node, computed, .. } = &nest.sites[site];
+        let first_read = first_reads.get(node).filter(|_| computed.is_none());
+        first_read.copied().unwrap_or((*node, usize::MAX))
+    });
+    sites
 }
 
 fn cost(survey: &Survey, nest: &Nest) -> usize {
@@ -143,10 +162,9 @@ impl Lowering<'_> {
         let (entry, space) = (&self.survey.entries[site.node], &self.nest.space);
         let position = space.flatten(&site.index, &entry.node.shape);
         let rooms = self.unroller.rooms(&mut self.code.space, space.reach(&site.index), element);
-        // A map checks as it runs, which costs it little, and so serves all slices and sizes.
-        let is_settled = position.offset == 0 && !space.loops.is_empty();
+        // One kernel serves a slice wherever it starts.
+        let is_settled = position.offset == 0;
         let (place, guarded) = (self.place(&position, element), site.guarded || !rooms.is_empty());
-
         Load { slot: entry.slot, place, guarded, is_settled }
     }
 

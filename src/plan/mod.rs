@@ -24,7 +24,7 @@ mod unroll;
 
 use smallvec::SmallVec;
 
-use crate::kernel::{Kernel, Matmul};
+use crate::kernel::{Kernel, Matmul, PACK_BYTES};
 use crate::op::{DType, Elementwise, Operation, Shape, shape};
 
 /// One value of the graph. A snapshot lists each after its inputs, and pending ones in the order
@@ -40,6 +40,8 @@ pub struct Node {
     pub named: bool,
     /// How many earlier plans computed it without storing it, up to [`MOST_RECOMPUTED`].
     pub recomputed: u8,
+    /// Whether its buffer may be a host's that ends within a pack. All others have room for it.
+    pub is_tight: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +68,8 @@ impl Node {
     /// An unnamed node with no inputs.
     pub fn new(source: Source, dtype: DType, shape: Shape) -> Node {
         let inputs = SmallVec::new();
-        Node { source, dtype, shape, inputs, demand: Demand::Input, named: false, recomputed: 0 }
+        let demand = Demand::Input;
+        Node { source, dtype, shape, inputs, demand, named: false, recomputed: 0, is_tight: false }
     }
 
     fn size(&self) -> usize {
@@ -75,6 +78,11 @@ impl Node {
 
     fn bytes(&self) -> usize {
         self.size() * self.dtype.size()
+    }
+
+    /// The elements that a kernel may load from its buffer.
+    fn readable(&self) -> usize {
+        self.size().next_multiple_of(if self.is_tight { 1 } else { PACK_BYTES / self.dtype.size() })
     }
 
     fn operation(&self) -> Option<&Operation> {
@@ -104,8 +112,10 @@ pub const UNIT: usize = 2048;
 /// What the planner knows of a device.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
-    /// The fewest and the most lanes of a spread loop: powers of two.
+    /// The fewest lanes of a spread loop, and the most as a rule: powers of two.
     pub lanes: [usize; 2],
+    /// The most that a long row may have.
+    pub most_lanes: usize,
     /// How many lanes it takes to keep the device busy.
     pub threads: usize,
     /// The fewest iterations that are worth a lane of their own.

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::index::{Affine, Atom, Index, Level, Loop, Space};
 use super::order::{NARROW, Order};
 use super::product::Tiles;
-use super::survey::{Entry, Survey};
+use super::survey::{Entry, Rows, Survey};
 use crate::op::{Operation, Reduction, Span, View};
 
 /// How a kernel is spread over the device. The three schedules are all of this form: a map has a
@@ -13,6 +13,8 @@ use crate::op::{Operation, Reduction, Span, View};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Domain {
     pub rows: usize,
+    /// How far apart a row's elements lie. So many rows are woven together.
+    pub inner: usize,
     pub parts: usize,
     pub lanes: usize,
     pub width: usize,
@@ -78,13 +80,16 @@ impl Domain {
             |rows, Order { lanes, width, .. }| Domain { parts, lanes, width, ..Domain::map(rows) };
         match (entry.across, entry.rows) {
             (Some(order), _) => Domain { held: Some(order), ..spread(1, order) },
-            (None, Some(rows)) => spread(rows.count, rows.order),
+            (None, Some(Rows { count, order, inner })) => {
+                let inner = if entry.node.size() > count { inner } else { 1 };
+                Domain { inner, ..spread(count, order) }
+            }
             (None, None) => Domain { parts, ..Domain::map(entry.node.size()) },
         }
     }
 
     pub fn map(elements: usize) -> Domain {
-        Domain { rows: elements, parts: 1, lanes: 1, width: 1, held: None }
+        Domain { rows: elements, inner: 1, parts: 1, lanes: 1, width: 1, held: None }
     }
 
     pub fn items(&self) -> usize {
@@ -162,10 +167,10 @@ impl Nest {
 
     /// Indices that, over the whole kernel, visit each element of `shape` once; and their level.
     pub fn cover(&mut self, shape: &[usize]) -> (Vec<Index>, Level) {
-        let Domain { rows, parts, lanes, width, .. } = self.domain;
+        let Domain { rows, inner, parts, lanes, width, .. } = self.domain;
         let shape = &shape[..shape.len() - usize::from(parts > 1)];
         let length = crate::op::shape::size(shape) / rows;
-        let (within, level) = if length <= NARROW {
+        let (within, level) = if length <= NARROW || inner > 1 {
             ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
         } else {
             let width = if length.is_multiple_of(width) { width } else { 1 };
@@ -173,8 +178,11 @@ impl Nest {
             let (number, counter) = self.space.counter(None, order);
             (vec![counter], Some(number))
         };
-        let index = |mut position: Affine| {
-            position.add(&self.row, length as i64);
+        let (outer, mut first) = self.space.divide(&self.row, inner);
+        first.add(&outer, (length * inner) as i64);
+        let index = |within: Affine| {
+            let mut position = first.clone();
+            position.add(&within, inner as i64);
             let mut index = self.space.unflatten(&position, shape);
             index.extend((parts > 1).then(|| self.part.clone()));
             index

@@ -2,7 +2,7 @@
 //! alone, never from what is fused around it, so a sum that is computed twice has the same bits.
 
 use super::{Target, UNIT};
-use crate::kernel::WARP;
+use crate::kernel::{PACK_BYTES, WARP};
 use crate::op::{DType, Reduction};
 
 /// Up to this length a reduction may be one plain loop, which can nest anywhere.
@@ -26,7 +26,7 @@ pub struct Order {
     pub length: usize,
     /// How many lanes share them. With 1, the fold is a serial loop.
     pub lanes: usize,
-    /// How many neighbouring elements a lane takes at a time. It divides `length`.
+    /// How many neighbouring elements a lane takes at a time. Up to [`WIDTH`], it divides `length`.
     pub width: usize,
     /// The elements that one item folds. Below `length`, the reduction is split: one kernel
     /// stores partial results, and a second reduction folds those.
@@ -37,23 +37,46 @@ impl Order {
     /// For a loop that is no reduction.
     pub const SERIAL: Order = Order { length: 1, lanes: 1, width: 1, chunk: 1 };
 
+    /// Integers fold to the same in any order, so theirs may also suit the `source`: the widest
+    /// dtype that they are computed from. Several elements of a narrow one then count as one.
     pub fn choose(
+        length: usize,
+        results: usize,
+        reduction: &Reduction,
+        [dtype, source]: [DType; 2],
+        target: &Target,
+    ) -> Order {
+        let density = (PACK_BYTES / WIDTH / source.size()).min(length / (2 * SHORT));
+        let is_large = target.is_filled_by(length as f64 * results as f64);
+        if density < 2 || dtype.is_float() || !is_large || !is_contiguous(reduction, results) {
+            return Order::of_words(length, results, reduction, dtype, target);
+        }
+        let density = 1 << density.ilog2();
+        let words = Order::of_words(length.div_ceil(density), results, reduction, dtype, target);
+        let (width, chunk) = (WIDTH * density, (words.chunk * density).min(length));
+        Order { length, width, chunk, ..words }
+    }
+
+    fn of_words(
         length: usize,
         results: usize,
         reduction: &Reduction,
         dtype: DType,
         target: &Target,
     ) -> Order {
-        let stride = reduction.stride;
-        let contiguous = stride <= NARROW || results <= NARROW;
+        let is_row = reduction.stride == 1 && !reduction.is_outer;
         // A thread for each short row would load apart from its neighbours.
-        let is_short_row = (NARROW + 1..=SHORT).contains(&length)
-            && stride == 1
-            && results > SHORT
-            && !reduction.is_outer;
-        let lanes = match contiguous {
+        let is_short_row = is_row && (NARROW + 1..=SHORT).contains(&length) && results > SHORT;
+        // More lanes can hold a long row, or leave fewer rows under way for the cache to hold.
+        let is_long_row = is_row
+            && length > BLOCK * target.lanes[1]
+            && results > target.threads / target.most_lanes / 2;
+        let lanes = match is_contiguous(reduction, results) {
             true if is_short_row && target.lanes_are_threads => {
                 length.div_ceil(WIDTH).next_power_of_two().min(target.lanes[0])
+            }
+            true if is_long_row => {
+                length.div_ceil(BLOCK).next_power_of_two().min(target.most_lanes)
             }
             true => lanes_for(length, target),
             false => 1,
@@ -101,8 +124,23 @@ impl Order {
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.chunk > BLOCK * self.lanes
+        self.chunk > self.block() * self.lanes
     }
+
+    /// The most elements that a lane folds in a row.
+    pub fn block(&self) -> usize {
+        BLOCK * self.density()
+    }
+
+    /// The elements that count as one.
+    pub fn density(&self) -> usize {
+        self.width.div_ceil(WIDTH)
+    }
+}
+
+/// Whether lanes that share a result would load neighbours.
+fn is_contiguous(reduction: &Reduction, results: usize) -> bool {
+    reduction.stride <= NARROW || results <= NARROW
 }
 
 fn lanes_for(length: usize, target: &Target) -> usize {

@@ -2,8 +2,8 @@
 //! loop, or all of its share of a row. None of this changes a result.
 
 use super::index::{Affine, Level};
-use super::nest::{Nest, Site};
-use super::order::{BLOCK, Order};
+use super::nest::{Domain, Nest, Root, Site};
+use super::order::Order;
 use super::survey::Survey;
 use super::{Source, Target};
 use crate::kernel::PACK_BYTES;
@@ -17,6 +17,9 @@ const UNDER_WAY: [usize; 2] = [32, 8];
 
 /// The most items in a thread's block.
 const MOST_ITEMS: usize = 16;
+
+/// The most bytes of a row that its lanes hold: half of the registers of a GPU's unit.
+pub const HELD_BYTES: usize = 128 << 10;
 
 /// The side of the square in which a group of threads transposes.
 pub const TILE: usize = 32;
@@ -36,7 +39,7 @@ pub enum Layout {
     InOrder,
     /// In squares, for an input whose neighbours are in a column.
     Transposed([usize; 2]),
-    /// A thread has this many rows too, for a reduction in which they all load the same.
+    /// A thread has this many rows too, because they load the same elements, or neighbours.
     Blocked([usize; 2], usize),
     /// As the kernel's product leaves them.
     Product,
@@ -81,7 +84,7 @@ impl Packing {
             Some(items) => body
                 .transposed(items)
                 .or_else(|| body.blocked(items))
-                .unwrap_or((Layout::InOrder, items)),
+                .unwrap_or_else(|| body.in_order(items)),
             None => (Layout::InOrder, 1),
         };
         let turn = |number: usize| match is_large || nest.domain.held.is_some() {
@@ -124,9 +127,10 @@ impl Body<'_> {
     fn items_of_a_thread(&self, target: &Target) -> Option<usize> {
         let (nest, domain) = (self.nest, self.nest.domain);
         let node = |at: usize| &self.survey.entries[at].node;
-        let is_map = |root: &super::nest::Root| {
-            root.overwrites.is_none() && node(root.node).size() == domain.items()
-        };
+        // The elements that an item stores.
+        let share = |root: &Root| node(root.node).size() / domain.items();
+        let is_map =
+            |root: &Root| root.overwrites.is_none() && (share(root) == 1 || domain.inner > 1);
         if domain.lanes > 1
             || !nest.roots.iter().all(is_map)
             || !target.is_filled_by(domain.items() as f64)
@@ -139,13 +143,22 @@ impl Body<'_> {
         let streamed = touched.iter().filter(|node| node.bytes() >= largest / 4);
         let mut items = PACK_BYTES / streamed.map(|node| node.dtype.size()).fold(1, usize::max);
         let weight = self.weight(nest.sites.iter());
-        // The items of one thread must share their loops, and so their part.
-        while items > 1
-            && (items * weight > BUDGET || (domain.parts > 1 && domain.rows % items != 0))
-        {
+        let share = nest.roots.iter().map(share).fold(1, usize::max);
+        while items > 1 && (items * weight > BUDGET || items * share > 2 * UNDER_WAY[0]) {
             items /= 2;
         }
         Some(items)
+    }
+
+    /// The items of one thread must share their loops, and so their part.
+    fn in_order(&self, items: usize) -> (Layout, usize) {
+        let Domain { rows, parts, .. } = self.nest.domain;
+        match 1 << (items | rows).trailing_zeros() {
+            fitting if parts == 1 || fitting == items => (Layout::InOrder, items),
+            // Narrow elements are worth a pack that is not aligned.
+            _ if (5..rows).contains(&items) => (Layout::Blocked([1, rows], 1), items),
+            fitting => (Layout::InOrder, fitting),
+        }
     }
 
     fn blocked(&self, items: usize) -> Option<(Layout, usize)> {
@@ -158,19 +171,19 @@ impl Body<'_> {
         let results = &extents[..extents.len() - usize::from(self.nest.domain.parts > 1)];
         let mut sides = results.iter().copied().rev().filter(|&extent| extent > 1);
         let (columns, rows) = (sides.next()?, sides.next()?);
-        let items = 1 << (items | columns).trailing_zeros();
+        let items = even_share(columns, items);
         let most = (MOST_ITEMS / items).min(BUDGET / (items * self.weight(self.nest.sites.iter())));
-        let together = (2..=most).rev().find(|&together| rows % together == 0)?;
-        self.sites_at(None)
-            .any(folds_pairs)
-            .then_some((Layout::Blocked([rows, columns], together), items))
+        let together = even_share(rows, most.max(1));
+        let is_shared =
+            together > 1 && self.nest.domain.inner == 1 && self.sites_at(None).any(folds_pairs);
+        is_shared.then_some((Layout::Blocked([rows, columns], together), items))
     }
 
     fn transposed(&self, items: usize) -> Option<(Layout, usize)> {
         let (nest, root) = (self.nest, &self.nest.roots[0]);
         let (index, extents) =
             (&nest.sites[root.stores[0].0].index, &self.survey.entries[root.node].node.shape);
-        if !nest.space.loops.is_empty() || items == 1 {
+        if !nest.space.loops.is_empty() || items == 1 || nest.domain.inner > 1 {
             return None;
         }
         let is_contiguous = |position: &Affine, axis: usize| {
@@ -183,9 +196,14 @@ impl Body<'_> {
             let position = nest.space.flatten(&site.index, &node.shape);
             let axis = (0..index.len()).find(|&axis| is_contiguous(&position, axis))?;
             let sides = [extents[axis], shape::size(&extents[axis + 1..])];
-            let is_whole = 2 * node.size() >= nest.domain.items();
-            (is_whole && sides.iter().all(|&side| 2 * side >= TILE))
-                .then_some((Layout::Transposed(sides), items.min(4)))
+            if 2 * node.size() < nest.domain.items() || 2 * sides[1] < TILE {
+                return None;
+            }
+            if 2 * sides[0] >= TILE {
+                return Some((Layout::Transposed(sides), items.min(4)));
+            }
+            let fits = sides[0] * items.min(4) * self.weight(nest.sites.iter()) <= BUDGET;
+            fits.then_some((Layout::Blocked(sides, sides[0]), items.min(4)))
         })
     }
 
@@ -195,11 +213,12 @@ impl Body<'_> {
         let is_innermost = nest.space.loops.iter().all(|other| other.around != level);
         let weight = self.weight(self.sites_at(level));
 
-        let has_passes = self.sites_at(level).any(|site| site.passes.len() > 1);
+        let reused = self.sites_at(level).filter(|site| site.passes.len() > 1);
+        let widest = reused.map(|site| self.survey.entries[site.node].node.dtype.size()).max();
+        let has_room = widest.is_some_and(|bytes| order.length * bytes <= HELD_BYTES);
         let all =
             trips(order).next_multiple_of(if order.width == 1 && trips(order) > 4 { 2 } else { 1 });
-        let is_worth_holding =
-            is_innermost && has_passes && all * order.width * weight <= 2 * BUDGET;
+        let is_worth_holding = is_innermost && has_room && all * order.width * weight <= 2 * BUDGET;
         if (number == 0 && nest.domain.held.is_some()) || (order.can_be_held() && is_worth_holding)
         {
             return Turn { repeats: all, is_held: true };
@@ -216,9 +235,9 @@ impl Body<'_> {
         // Lanes that share a loop already have many elements under way between them.
         let budget = if order.lanes > 1 { BUDGET / 2 } else { BUDGET };
         let fits = |repeats: &usize| {
-            repeats * across <= UNDER_WAY[0]
+            repeats * across <= UNDER_WAY[0] * order.density()
                 && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
-                && *repeats <= trips(order).min(BLOCK / order.width)
+                && *repeats <= trips(order).min(order.block() / order.width)
                 && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))
         };
         let repeats = (1..=UNDER_WAY[1].ilog2()).rev().map(|bits| 1 << bits).find(fits);
@@ -230,6 +249,11 @@ impl Body<'_> {
         let inner = self.nest.space.loops[level?];
         if inner.order.lanes > 1 { level } else { self.spread_around(inner.around) }
     }
+}
+
+/// The length of the pieces of an extent, if those are as few as can be, and all but equal.
+fn even_share(extent: usize, longest: usize) -> usize {
+    extent.div_ceil(extent.div_ceil(longest))
 }
 
 /// The iterations of one lane, were they taken one at a time.

@@ -7,9 +7,11 @@
 
 use smallvec::smallvec;
 
-use super::order::{NARROW, Order};
+use super::order::{NARROW, Order, SHORT};
+use super::packing::HELD_BYTES;
 use super::{Demand, Node, Source, Target};
-use crate::op::{Operation, Reduction, View, Window};
+use crate::kernel::WARP;
+use crate::op::{DType, Operation, Reduction, View, Window, shape};
 
 /// A recipe above this weight is too costly to compute more than once.
 pub const CHEAP: u32 = 6;
@@ -42,7 +44,7 @@ pub struct Entry {
     /// Must be computed and stored.
     pub kept: bool,
     /// Read through a shifted view, and in some other way.
-    shifted: bool,
+    pub shifted: bool,
 }
 
 /// Says that a value follows, row by row, from a reduction of each row. A kernel with an item for
@@ -51,6 +53,8 @@ pub struct Entry {
 pub struct Rows {
     pub count: usize,
     pub order: Order,
+    /// How far apart a row's elements lie.
+    pub inner: usize,
 }
 
 struct Recipe {
@@ -97,7 +101,12 @@ impl Survey {
     fn order(&mut self, node: &mut Node, reduction: Reduction, target: &Target) -> Order {
         let input = &self.entries[node.inputs[0] as usize].node;
         let (length, input_dtype) = (input.size() / node.size(), input.dtype);
-        let order = Order::choose(length, node.size(), &reduction, input_dtype, target);
+        let is_light = self.entries[node.inputs[0] as usize].weight <= 2 * CHEAP;
+        let sources =
+            self.sources(node.inputs[0] as usize).filter(|_| is_light).unwrap_or_default();
+        let widest = sources.iter().map(|source| source.dtype).max_by_key(|dtype| dtype.size());
+        let dtypes = [input_dtype, widest.unwrap_or(DType::U64)];
+        let order = Order::choose(length, node.size(), &reduction, dtypes, target);
         if order.parts() == 1 {
             return order;
         }
@@ -106,6 +115,7 @@ impl Survey {
             (rows.count, rows.order.length, reduction.stride, order.lanes)
                 == (length, results, results, 1)
                 && rows.order.can_be_held()
+                && 2 * results * input_dtype.size() <= HELD_BYTES
                 && target.lanes_are_threads
         });
         let sought = reduction.reducer.sought().map(|reducer| (reducer, input_dtype));
@@ -180,20 +190,27 @@ impl Survey {
             let together =
                 results.last().filter(|&&last| last == reduction.stride && last <= NARROW);
             let count = node.size() / order.parts() / together.unwrap_or(&1);
-            let rows = Rows { count, order };
-            return (order.lanes > 1 || order.parts() > 1 || reduction.stride == 1).then_some(rows);
+            if order.lanes > 1 || order.parts() > 1 || reduction.stride == 1 {
+                return Some(Rows { count, order, inner: 1 });
+            }
+            // Along an inner axis, a row is worth an item if it is short enough to unroll.
+            let input = &self.entries[node.inputs[0] as usize].node;
+            let inner = shape::size(&input.shape[1 + reduction.axes.checked_ilog2()? as usize..]);
+            let is_woven = inner == reduction.stride && inner >= WARP && order.length <= SHORT;
+            return (is_woven && input.size() > SMALL).then_some(Rows { count, order, inner });
         }
-        let aligned = |input: &&Entry| match node.operation() {
-            Some(Operation::Map(_)) => broadcasts_by_rows(&input.node.shape, &node.shape),
+        let aligned = |input: &Node, inner| match node.operation() {
+            Some(Operation::Map(_)) => broadcasts_by_rows(&input.shape, &node.shape, inner),
             Some(Operation::View(View::Reshape)) => true,
-            Some(Operation::View(View::Window(window))) => keeps_rows(window, &input.node, node),
+            Some(Operation::View(View::Window(window))) => {
+                keeps_rows(window, input, node) && (inner == 1 || input.size() == node.size())
+            }
             _ => false,
         };
         node.inputs()
             .map(|input| &self.entries[input])
             .filter(|input| !(input.shifted && input.is_likely_stored()))
-            .filter(aligned)
-            .filter_map(|input| input.rows)
+            .filter_map(|input| input.rows.filter(|rows| aligned(&input.node, rows.inner)))
             .filter(|rows| node.size() <= rows.count.saturating_mul(rows.order.length.max(NARROW)))
             .max_by_key(|rows| rows.order.lanes)
     }
@@ -220,8 +237,9 @@ impl Survey {
             }
             // Where the length lies in much smaller values, it is enough to store those.
             None => {
-                let is_small =
-                    |node: &Node| node.size() * MANYFOLD <= size && !node.is_transparent();
+                let is_small = |Entry { node, .. }: &Entry| {
+                    node.size() * MANYFOLD <= size && !node.is_transparent()
+                };
                 let shortened = self.recipe(place, longest, is_small);
                 for &leaf in shortened.iter().flat_map(|recipe| &recipe.leaves) {
                     let leaf = &mut self.entries[leaf];
@@ -234,14 +252,39 @@ impl Survey {
         self.entries[place].kept = keep;
     }
 
+    /// The arrays that must be streamed to compute a value, if its recipe is short.
+    pub fn sources(&self, place: usize) -> Option<Vec<&Node>> {
+        let own = &self.entries[place];
+        let is_small = |node: &Node| node.size() * NARROW <= own.node.size();
+        let leaves = match own.node.operation().is_none() || own.is_likely_stored() {
+            true => vec![place],
+            false => {
+                let is_loaded = |entry: &Entry| entry.is_likely_stored() || is_small(&entry.node);
+                self.recipe(place, LONGEST_RECIPE[0], is_loaded)?.leaves
+            }
+        };
+        Some(
+            leaves
+                .iter()
+                .map(|&leaf| &self.entries[leaf].node)
+                .filter(|node| !is_small(node))
+                .collect(),
+        )
+    }
+
     /// A recipe down to stored values and those that `stop` picks; or `None` if it has more than
     /// `longest` operations.
-    fn recipe(&self, place: usize, longest: usize, stop: impl Fn(&Node) -> bool) -> Option<Recipe> {
+    fn recipe(
+        &self,
+        place: usize,
+        longest: usize,
+        stop: impl Fn(&Entry) -> bool,
+    ) -> Option<Recipe> {
         let (mut operations, mut leaves, mut next) = (vec![place], Vec::new(), 0);
         while let Some(&operation) = operations.get(next) {
             for input in self.entries[operation].node.inputs() {
-                let Entry { node, kept, .. } = &self.entries[input];
-                let is_leaf = *kept || node.operation().is_none() || stop(node);
+                let entry @ Entry { node, kept, .. } = &self.entries[input];
+                let is_leaf = *kept || node.operation().is_none() || stop(entry);
                 let list = if is_leaf { &mut leaves } else { &mut operations };
                 if node.source != Source::Scalar && !list.contains(&input) {
                     list.push(input);
@@ -274,10 +317,14 @@ fn read_shifted(nodes: &[Node]) -> impl Iterator<Item = bool> {
     readers.into_iter().map(|(count, shifted)| count > 1 && shifted)
 }
 
-/// Whether broadcasting only repeats each element in place, as `[n, 1]` to `[n, m]` does.
-fn broadcasts_by_rows(from: &[usize], to: &[usize]) -> bool {
+/// Whether broadcasting only repeats each run of `inner` elements in place, as `[n, 1]` to `[n, m]`
+/// does each single one.
+fn broadcasts_by_rows(from: &[usize], to: &[usize], inner: usize) -> bool {
     let padded = std::iter::repeat_n(&1, to.len() - from.len()).chain(from);
-    padded.zip(to).skip_while(|(from, to)| from == to).all(|(&from, _)| from == 1)
+    let mut rest =
+        padded.zip(to).skip_while(|(from, to)| from == to).skip_while(|axis| *axis.0 == 1);
+    shape::size(from) == shape::size(to)
+        || rest.try_fold(1, |run, (from, to)| (from == to).then_some(run * to)) == Some(inner)
 }
 
 /// Whether a window shows all of its input in order, at most repeating each element in place.

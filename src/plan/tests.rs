@@ -8,6 +8,7 @@ use crate::op::{Reducer, Reduction, Span, View, Window};
 
 const GPU: Target = Target {
     lanes: [8, 256],
+    most_lanes: 1024,
     threads: 1 << 18,
     least_trip: 8,
     lanes_are_threads: true,

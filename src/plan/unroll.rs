@@ -73,7 +73,11 @@ impl<'a> Unroller<'a> {
                 ]
             }
             Layout::Blocked([rows, columns], together) => {
-                smallvec![items / (rows * columns), rows / together, columns / width]
+                smallvec![
+                    items / (rows * columns),
+                    rows.div_ceil(together),
+                    columns.div_ceil(width)
+                ]
             }
         }
     }
@@ -117,8 +121,6 @@ impl<'a> Unroller<'a> {
         let (thread, width) = (space.variable(Atom::Item, self.items()), self.packing.items);
         let (at, step) =
             (space.unflatten(&thread, &self.threads()), (element.across % width) as i64);
-        let scaled =
-            |axis: usize, by: usize, step: i64| Place { base: at[axis].times(by as i64), step };
         let joined = |row: &Place, mut place: Place, [rows, columns]: [usize; 2]| {
             place.base.add(&row.base.shifted(row.step), columns as i64);
             place.base.add(&at[0], (rows * columns) as i64);
@@ -127,7 +129,8 @@ impl<'a> Unroller<'a> {
         match self.packing.layout {
             Layout::Product => self.tiles().place(space, element.across),
             Layout::InOrder => {
-                let (place, items) = (scaled(0, width, step), self.nest.domain.items());
+                let (place, items) =
+                    (Place { base: at[0].times(width as i64), step }, self.nest.domain.items());
                 // A map is the same kernel whatever is left over.
                 let is_whole =
                     width == 1 || (items % width == 0 && !self.nest.space.loops.is_empty());
@@ -138,16 +141,20 @@ impl<'a> Unroller<'a> {
                 // Where packs would not be aligned, neighbouring threads store neighbours instead.
                 let [apart, spacing] =
                     if columns % width == 0 { [width, 1] } else { [1, TILE / width] };
-                let (mut row, mut column) =
-                    (scaled(1, TILE, 0), scaled(2, TILE, step * spacing as i64));
+                let mut row = Place { base: start(space, &at[1], TILE, rows), step: 0 };
+                let base = start(space, &at[2], TILE / apart, columns / apart).times(apart as i64);
+                let mut column = Place { base, step: step * spacing as i64 };
                 row.base.add(&at[3], 1);
                 column.base.add(&at[4], apart as i64);
-                let rooms = smallvec![row.room(rows), column.room(columns)];
+                let short = [&row, &column].into_iter().zip(sides).filter(|side| side.1 < TILE);
+                let rooms = short.map(|(place, extent)| place.room(extent)).collect();
                 (joined(&row, column, sides), rooms)
             }
-            Layout::Blocked(sides, together) => {
-                let row = scaled(1, together, (element.across / width) as i64);
-                (joined(&row, scaled(2, width, step), sides), smallvec![])
+            Layout::Blocked(sides @ [rows, columns], together) => {
+                let down = (element.across / width) as i64;
+                let row = Place { base: start(space, &at[1], together, rows), step: down };
+                let column = Place { base: start(space, &at[2], width, columns), step };
+                (joined(&row, column, sides), smallvec![])
             }
         }
     }
@@ -174,12 +181,16 @@ impl<'a> Unroller<'a> {
             lanes => (element.across / unit % turn.repeats * unit * lanes, element.across % unit),
         };
         let first = Place { base: variable.times(unit as i64), step: first as i64 };
+        let place = Place { step: first.step + within as i64, ..first.clone() };
+        if !order.length.is_multiple_of(order.width) {
+            let room = place.room(order.length);
+            return (place, Some(room));
+        }
         let is_whole = match is_in_step {
             true => order.length % order.chunk == 0,
             false => order.length % span == 0 || (turn.repeats == 1 && !turn.is_held),
         };
-        let room = (!is_whole).then(|| first.room(order.length));
-        (Place { step: first.step + within as i64, ..first }, room)
+        (place, (!is_whole).then(|| first.room(order.length)))
     }
 
     pub fn place(&mut self, space: &mut Space, affine: &Affine, element: Element) -> Place {
@@ -197,6 +208,7 @@ impl<'a> Unroller<'a> {
         let nest = self.nest;
         let place = match nest.space.atom(atom) {
             Atom::Item | Atom::Lane => self.item(space, element).0,
+            Atom::Least(..) => unreachable!("only a thread's place has one"),
             Atom::Counter(number) => self.counter(space, *number, element).0,
             Atom::Fixed(step) => Place { base: Affine::default(), step: *step },
             Atom::Quotient(dividend, by) => self.divide(space, dividend, *by, element).0,
@@ -226,4 +238,10 @@ impl<'a> Unroller<'a> {
     fn grain(&self, is_settled: bool) -> usize {
         if is_settled && self.packing.is_large { crate::kernel::PACK_BYTES } else { 1 }
     }
+}
+
+/// Where one of the pieces of an axis starts. The last is moved back until it fits, so that all
+/// elements exist. Those that two pieces share are stored twice, with the same bits.
+fn start(space: &mut Space, piece: &Affine, length: usize, extent: usize) -> Affine {
+    space.least(&piece.times(length as i64), extent.saturating_sub(length))
 }

@@ -60,8 +60,7 @@ impl Runtime {
 
     fn is_heavy(&self, operations: &[Weak<Node>]) -> bool {
         let sizes = operations.iter().filter_map(Weak::upgrade).map(|node| node.size());
-        sizes.fold(0, usize::saturating_add) >= HEAVY
-            && self.pool.device().is_ok_and(|device| device.backend.target(0).is_gpu)
+        sizes.fold(0, usize::saturating_add) >= HEAVY && self.is_on_gpu()
     }
 
     /// Forgets the call sites of a script that has ended.
@@ -88,6 +87,10 @@ impl Runtime {
         let readers = node.live_readers();
         let bytes = readers.iter().map(|reader| reader.bytes()).fold(0, usize::saturating_add);
         if bytes < node.bytes() { self.flush(state, &readers) } else { Ok(()) }
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.pool.device().is_ok_and(|device| device.backend.target(0).is_gpu)
     }
 
     /// Lets go of every buffer that only pending work holds, where that costs no room.

@@ -8,7 +8,7 @@ use super::node::{Content, Fate, Input, Inputs, Node};
 use super::{Runtime, count};
 use crate::backend::Readable;
 use crate::error::Result;
-use crate::op::{DType, Operation, View, is_patch};
+use crate::op::{DType, Operation, View, Window, is_patch};
 
 /// A node is *live* while it has a handle. References from other nodes do not count.
 pub struct Handle {
@@ -90,6 +90,14 @@ impl Handle {
                 _ => return None,
             };
             (node, count) = (base, count + 1);
+        }
+    }
+
+    /// If this is a pending window on `whole`, that window.
+    pub fn window_on(&self, whole: &Handle) -> Option<Arc<Window>> {
+        match self.node.as_view()? {
+            (View::Window(window), input) if Arc::ptr_eq(&input, &whole.node) => Some(window),
+            _ => None,
         }
     }
 

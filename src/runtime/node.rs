@@ -88,6 +88,12 @@ pub enum Content {
     Empty,
 }
 
+impl Content {
+    pub fn is_tight(&self) -> bool {
+        matches!(self, Content::Stored(buffer) if buffer.is_tight())
+    }
+}
+
 #[derive(Clone)]
 pub struct Inputs {
     pub list: [Option<Input>; 3],

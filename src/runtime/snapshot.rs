@@ -101,7 +101,7 @@ impl Snapshot {
             count,
             scalars,
             recomputed,
-            0,
+            content.is_tight().into(),
             0,
         ]));
         node.shape.iter().for_each(|&extent| words.push(extent as u64));
@@ -143,7 +143,7 @@ impl Snapshot {
 
         let mut flat = Flat { slots: vec![None; self.nodes.len()], ..Flat::default() };
         for (place, mut next_scalar, operation, inputs) in recipes {
-            let mut slots = SmallVec::new();
+            let mut slots = SmallVec::<[u32; 3]>::new();
             for input in inputs.iter() {
                 slots.push(match input {
                     Input::Node(input) => flat.slots[self.place(input)].unwrap_or_else(|| {
@@ -162,9 +162,13 @@ impl Snapshot {
                 });
             }
             let node = &self.nodes[place];
+            // An update may take over the buffer of its base.
+            let is_tight =
+                matches!(operation, Operation::Update(_)) && flat.nodes[slots[0] as usize].is_tight;
             flat.push_node(place, node, Source::Pending(operation));
             let entry = flat.at(place);
             (entry.inputs, entry.recomputed) = (slots, node.recomputed.load(Relaxed));
+            entry.is_tight = is_tight;
         }
         for &(place, demand) in &self.key.demands {
             flat.at(place).demand = demand;
@@ -211,8 +215,8 @@ impl Flat {
 
     fn push_node(&mut self, place: usize, node: &Node, source: Source) -> u32 {
         let bare = plan::Node::new(source, node.dtype, shape::copy(&node.shape));
-        let slot =
-            self.push(plan::Node { named: node.is_named(), ..bare }, Place::Node(place as u32));
+        let (named, is_tight) = (node.is_named(), node.state.lock().content.is_tight());
+        let slot = self.push(plan::Node { named, is_tight, ..bare }, Place::Node(place as u32));
         *self.slots[place].insert(slot)
     }
 

@@ -202,13 +202,18 @@ impl Writer {
         }
     }
 
-    /// Sets some faces of a field to numbers.
+    /// Sets some faces of a field to numbers, or to the cells beside them.
     fn edges(&mut self, Variable { name, shape, .. }: &Variable) {
         for _ in 0..self.pick(&[0, 0, 0, 0, 1, 3]) {
-            let before = ":, ".repeat(self.rng.usize(..shape.len()));
-            let (face, number) =
-                (self.pick(&["0", "-1", ":2"]), self.pick(&["0", "1", "step % 2"]));
-            self.lines.push(format!("{name}[{before}{face}] = {number};"));
+            let axis = self.rng.usize(..shape.len());
+            let part = |index| format!("{name}[{}{index}]", ":, ".repeat(axis));
+            let [face, beside] =
+                self.pick(&[["0", "1"], ["-1", "-3"], [":2", "1:3"], [":1", "2:3"]]);
+            let value = match shape[axis] > 2 && self.rng.bool() {
+                true => part(beside),
+                false => self.pick(&["0", "1", "step % 2"]).into(),
+            };
+            self.lines.push(format!("{} = {value};", part(face)));
         }
     }
 

@@ -56,6 +56,35 @@ fn maps_take_any_dtype_start_and_length() {
 }
 
 #[test]
+fn a_slice_may_start_anywhere_in_a_pack() {
+    for (dtype, pack) in [("u8", 16), ("i16", 8), ("f32", 4)] {
+        let setup = format!("let a = numbers(n * 33 + 3, {dtype}); let b = numbers(a.size, f32);");
+        let script = format!(
+            "let all = [];
+             for start in 1..={pack} {{ all += [a[start:] + 1, a[start:] < b[:-start]]; }}
+             all"
+        );
+        agrees(&setup, &script, 2 * pack);
+    }
+}
+
+#[test]
+fn narrow_integers_are_reduced_by_whole_packs() {
+    for (shape, dtype, axes) in [
+        ("[n * 64]", "u8", "()"),
+        ("[n * 99 + 1]", "i16", "()"),
+        ("[n / 4, 301]", "u8", "1"),
+        ("[n / 2, 144]", "i8", "1"),
+        ("[n, 33, 3]", "u8", "[0, 1]"),
+        ("[n * 2, 37]", "u8", "0"),
+    ] {
+        let script =
+            format!("[sum(a, {axes}), amin(a + 1, {axes}), any(a > 7, {axes}), argmax(a[1:], -1)]");
+        agrees(&format!("let a = numbers({shape}, {dtype});"), &script, 3);
+    }
+}
+
+#[test]
 fn maps_broadcast_slice_and_roll_rows_of_any_length() {
     for (columns, dtype) in [(48, "u8"), (36, "f32"), (37, "f32")] {
         let setup = format!("let a = numbers([n, {columns}], {dtype});");
@@ -69,9 +98,15 @@ fn maps_broadcast_slice_and_roll_rows_of_any_length() {
 
 #[test]
 fn transposes_go_by_tiles() {
-    for (shape, dtype) in
-        [("[n, 64]", "f32"), ("[n + 1, 35]", "f32"), ("[2, n / 2, 50]", "f64"), ("[n, 41]", "u8")]
-    {
+    for (shape, dtype) in [
+        ("[n, 64]", "f32"),
+        ("[n + 1, 35]", "f32"),
+        ("[2, n / 2, 50]", "f64"),
+        ("[n, 41]", "u8"),
+        ("[n * 2, 19]", "f32"),
+        ("[21, n * 2]", "i16"),
+        ("[2, n * 8 + 1, 3]", "u8"),
+    ] {
         agrees(&format!("let a = numbers({shape}, {dtype});"), "[a.mT + 1]", 1);
     }
 }
@@ -89,6 +124,36 @@ fn rows_and_what_follows_from_them_are_one_kernel() {
             script,
             if shape.contains("48") { 7 } else { 1 },
         );
+    }
+}
+
+#[test]
+fn a_short_inner_axis_and_what_follows_from_it_are_one_kernel() {
+    // With fewer than 65,536 elements, a result has a kernel of its own.
+    for shape in ["[2, 3, n * 18]", "[3, 21, max(n * 11, 1100) + 1]"] {
+        let script = "
+            let e = a - amax(a, #{ axis: 1, keepdims: true });
+            [e * sum(e, 1)[:, newaxis], argmax(e, 1)]";
+        agrees(&format!("let a = numbers({shape}, f32);"), script, 2);
+    }
+}
+
+#[test]
+fn a_long_row_has_more_lanes() {
+    for length in [8200, 16388, 33001] {
+        let setup = format!("let a = numbers([s / 3 * 3 - 6, {length}], f32);");
+        agrees(&setup, "[a - amax(a, 1)[:, newaxis] + sum(a, 1)[:, newaxis]]", 1);
+    }
+}
+
+#[test]
+fn products_of_all_pairs_take_blocks_at_odd_sizes() {
+    for (columns, groups, dtype) in [(13, 17, "f32"), (5, 7, "f64"), (50, 3, "f32")] {
+        let setup = format!(
+            "let p = numbers([n * 9 + 1, {columns}], {dtype}); let which = numbers(p.shape[0], i32);"
+        );
+        let script = format!("[(which[:, newaxis] == arange({groups})).astype({dtype}).T @ p]");
+        agrees(&setup, &script, 2);
     }
 }
 
@@ -174,6 +239,23 @@ fn numbers_set_on_the_edges_are_part_of_a_step() {
         }
         [u]";
     agrees("let u = numbers([s, 135], f32);", script, 4);
+}
+
+#[test]
+fn edges_copied_from_their_neighbours_are_part_of_a_step() {
+    let script = "
+        for step in 0..8 {
+            u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]);
+            u[0, :] = u[1, :];
+            u[-1] = u[-3];
+            u[:, :1] = u[:, 1:2];
+            u[5:, -1] = u[4:-1, -2];
+        }
+        [u]";
+    agrees("let u = numbers([s, 135], f32);", script, 8);
+    // A row that is broadcast is no neighbour.
+    let script = "for step in 0..4 { u = 0.5 * (roll(u, 1, 1) + u[1:2]); u[:2] = u[1:2]; } [u]";
+    agrees("let u = numbers([s, 135], f32);", script, 8);
 }
 
 #[test]

@@ -174,7 +174,7 @@ impl Renderer<'_, '_> {
                 let [x, y] = [a, b].map(|index| self.uniform([index, index], |_, index, _| index));
                 Lanes::Same(self.b.ins().smin(x, y))
             }
-            IndexOp::Clamp => unreachable!("it is for threads only"),
+            IndexOp::And | IndexOp::Clamp => unreachable!("{op:?} is for threads only"),
             IndexOp::Wrap => {
                 let (below, zero, extent) =
                     (self.uniform([a, b], less), self.index(0), b.lane(self.b, 0));

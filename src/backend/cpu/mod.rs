@@ -63,6 +63,7 @@ impl Backend for Cpu {
     fn target(&self, room: usize) -> Target {
         Target {
             lanes: [GANG; 2],
+            most_lanes: GANG,
             threads: 1 << 14,
             least_trip: 256,
             lanes_are_threads: false,

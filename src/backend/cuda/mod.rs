@@ -113,7 +113,7 @@ fn backend(
     let attribute = |which| unsafe { result::device::get_attribute(device, which) };
     let limits = Limits {
         capacity,
-        group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
+        largest_group: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
         threads: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize
             * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize,
         argument_bytes: ARGUMENT_BYTES,

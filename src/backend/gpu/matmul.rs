@@ -23,7 +23,7 @@ impl Gpu {
         const WORK: usize = 4;
 
         let &Matmul { dtype, batch, m, k, n, operands } = product;
-        let side = 1 << (self.limits.group_size.ilog2() / 2);
+        let side = 1 << (self.usual_group().ilog2() / 2);
         let mut matmuls = self.matmuls.lock();
         let function = match matmuls.entry(dtype) {
             Entry::Occupied(known) => known.into_mut(),

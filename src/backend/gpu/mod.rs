@@ -24,7 +24,7 @@ pub use staging::Pinned;
 
 use super::{Backend, Interop, Memory, Origin, Program, exit, fingerprint};
 use crate::error::{Error, Result, fail};
-use crate::kernel::{Kernel, Matmul, Type};
+use crate::kernel::{Kernel, Matmul, Type, WARP};
 use crate::op::DType;
 use crate::plan::Target;
 
@@ -34,7 +34,11 @@ pub const ENTRY: &std::ffi::CStr = c"run";
 /// Names a folder that receives the source of each kernel, less its prelude.
 const DUMP_VARIABLE: &str = "ARRHAI_DUMP_KERNELS";
 
-const PREFERRED_GROUP: usize = 256;
+/// The threads in a group, if the device allows so many.
+pub const USUAL_GROUP: usize = 256;
+
+/// The warps of a larger group could not merge their results in one more step.
+const LARGEST_GROUP: usize = WARP * WARP;
 
 pub trait Driver: Interop + Send + Sync {
     fn allocate(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>>;
@@ -66,7 +70,8 @@ pub struct Argument {
 
 pub struct Limits {
     pub capacity: usize,
-    pub group_size: usize,
+    /// The most threads in a group, whatever its kernel.
+    pub largest_group: usize,
     /// How many threads the device runs at once.
     pub threads: usize,
     pub argument_bytes: usize,
@@ -89,8 +94,12 @@ struct Generated {
 
 impl Gpu {
     pub fn backend(driver: impl Driver + 'static, mut limits: Limits) -> Box<dyn Backend> {
-        limits.group_size = 1 << limits.group_size.clamp(1, PREFERRED_GROUP).ilog2();
+        limits.largest_group = 1 << limits.largest_group.clamp(1, LARGEST_GROUP).ilog2();
         Box::new(Gpu { driver: Box::new(driver), limits, matmuls: Mutex::default() })
+    }
+
+    fn usual_group(&self) -> usize {
+        self.limits.largest_group.min(USUAL_GROUP)
     }
 
     fn build(&self, source: &str, uses_f64: bool) -> Result<(Box<dyn Function>, Origin)> {
@@ -113,10 +122,10 @@ fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
 
 impl Backend for Gpu {
     fn target(&self, room: usize) -> Target {
-        let Limits { group_size, threads, argument_bytes, is_gpu, .. } = self.limits;
-        let lanes = [group_size.min(8), group_size];
+        let Limits { largest_group, threads, argument_bytes, is_gpu, .. } = self.limits;
         Target {
-            lanes,
+            lanes: [largest_group.min(8), self.usual_group()],
+            most_lanes: largest_group,
             threads,
             least_trip: 8,
             lanes_are_threads: true,
@@ -135,11 +144,11 @@ impl Backend for Gpu {
     }
 
     fn source(&self, kernel: &Kernel) -> String {
-        source::render(kernel, self.limits.group_size)
+        source::render(kernel, self.usual_group())
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)> {
-        let group_size = source::group_size(kernel, self.limits.group_size);
+        let group_size = source::group_size(kernel, self.usual_group());
         let uses_f64 = kernel.types.contains(&Type::Data(DType::F64));
         let (function, origin) = self.build(&self.source(kernel), uses_f64)?;
         let sizes = kernel.argument_sizes().collect();

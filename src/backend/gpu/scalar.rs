@@ -58,6 +58,7 @@ pub fn index_op(op: IndexOp, index: DType, a: &str, b: &str) -> String {
         IndexOp::Subtract => format!("{a} - {b}"),
         IndexOp::Multiply => format!("{a} * {b}"),
         IndexOp::Min => format!("{a} < {b} ? {a} : {b}"),
+        IndexOp::And => format!("{a} & {b}"),
         IndexOp::Clamp => format!("({0}){a} < ({0}){b} ? {a} : {b}", wrapping(index)),
         IndexOp::Wrap => format!("{a} < {b} ? {a} : {a} - {b}"),
         IndexOp::Divide => format!("({a} < 0 ? 0 : {a}) / {b}"),

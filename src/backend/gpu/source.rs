@@ -10,21 +10,23 @@ use crate::op::{DType, Value};
 /// The compiler may unroll a loop of this many statements. A longer one would only compile slower.
 const SHORT_BODY: usize = 24;
 
-/// The threads in a group, given the most that the device likes.
-pub fn group_size(kernel: &Kernel, most: usize) -> usize {
-    if kernel.residents.is_some() { kernel.lanes } else { most }
+const STRADDLE: &str = include_str!("../../../kernels/packs.h");
+
+/// The threads in a group, given the count that suits the device.
+pub fn group_size(kernel: &Kernel, usual: usize) -> usize {
+    if kernel.residents.is_some() { kernel.lanes } else { usual.max(kernel.lanes) }
 }
 
-pub fn render(kernel: &Kernel, most: usize) -> String {
-    let group_size = group_size(kernel, most);
-    let exchanges = Exchanges::new(group_size);
-    let mut source =
-        Source { kernel, shares_group: kernel.lanes < group_size, lines: Vec::new(), exchanges };
+pub fn render(kernel: &Kernel, usual: usize) -> String {
+    let group_size = group_size(kernel, usual);
+    let (shares_group, exchanges) = (kernel.lanes < group_size, Exchanges::new(group_size));
+    let mut source = Source { kernel, shares_group, functions: "", lines: Vec::new(), exchanges };
     source.block(&kernel.prologue);
     source.block(&kernel.body);
     let body = std::mem::take(&mut source.lines);
     source.head(group_size);
-    indented(source.lines.iter().chain(&body).map(String::as_str).chain(["}"]))
+    let lines = source.lines.iter().chain(&body).map(String::as_str).chain(["}"]);
+    [source.functions, &indented(lines)].concat()
 }
 
 /// Indents by the braces that begin and end lines.
@@ -42,6 +44,8 @@ struct Source<'a> {
     kernel: &'a Kernel,
     /// Whether a group has several items.
     shares_group: bool,
+    /// Those that the kernel calls.
+    functions: &'static str,
     lines: Vec<String>,
     exchanges: Exchanges,
 }
@@ -156,10 +160,13 @@ impl Source<'_> {
         let text = match *expression {
             Expression::Parameter(at) => format!("p{at}"),
             Expression::Constant(bits) => constant(self.c_type(value), bits),
-            Expression::Load { buffer, index, length } if self.pack(value).is_some() => {
-                return self.load_pack(value, buffer, index, length);
+            Expression::Load { buffer, index, .. } if self.pack(value).is_some() => {
+                let (whole, at) = (self.declare_pack(value), name(index));
+                let pack = name(value);
+                return emit!(self, "{pack}.all = *(GLOBAL const {whole}*)(b{buffer} + {at});");
             }
-            Expression::Load { buffer, index, length } => self.load(buffer, index, "", length),
+            Expression::Load { buffer, index, length } => self.load(buffer, index, length),
+            Expression::Straddle { packs, index } => return self.straddle(value, packs, index),
             Expression::Index(op, a, b) => index_op(op, self.c_type(a), &name(a), &name(b)),
             Expression::Apply(primitive, ref operands) => {
                 let names: Vec<_> = operands.iter().copied().map(name).collect();
@@ -170,8 +177,10 @@ impl Source<'_> {
             Expression::Lane => "lane".into(),
             Expression::Pack(ref elements) => {
                 self.declare_pack(value);
-                return self
-                    .fill(value, elements.iter().map(|&element| self.plain(element)).collect());
+                for (at, &element) in elements.iter().enumerate() {
+                    emit!(self, "{}.at[{at}] = {};", name(value), self.plain(element));
+                }
+                return;
             }
             Expression::Element(pack, at) => format!("{}.at[{at}]", name(pack)),
             Expression::Neighbour { .. } | Expression::Pooled { .. } => {
@@ -181,35 +190,26 @@ impl Source<'_> {
         self.define(value, &lifted(self.c_type(value), text));
     }
 
-    fn load(&self, buffer: usize, index: Value, further: &str, length: Option<Value>) -> String {
-        let (unsigned, at) = (wrapping(self.c_type(index)), name(index) + further);
+    fn load(&self, buffer: usize, index: Value, length: Option<Value>) -> String {
+        let (unsigned, at) = (wrapping(self.c_type(index)), name(index));
         match length.map(name) {
-            Some(end) => format!("({unsigned})({at}) < ({unsigned}){end} ? b{buffer}[{at}] : 0"),
+            Some(end) => format!("({unsigned}){at} < ({unsigned}){end} ? b{buffer}[{at}] : 0"),
             None => format!("b{buffer}[{at}]"),
         }
     }
 
-    fn declare_pack(&mut self, pack: Value) -> (usize, &'static str) {
+    /// Gives the type of all of its elements together.
+    fn declare_pack(&mut self, pack: Value) -> &'static str {
         let (width, whole) = self.pack(pack).expect("it has a pack's type");
         emit!(self, "union {{ {whole} all; {} at[{width}]; }} {};", self.storage(pack), name(pack));
-        (width, whole)
+        whole
     }
 
-    fn fill(&mut self, pack: Value, elements: Vec<String>) {
-        for (at, element) in elements.iter().enumerate() {
-            emit!(self, "{}.at[{at}] = {element};", name(pack));
-        }
-    }
-
-    fn load_pack(&mut self, pack: Value, buffer: usize, index: Value, length: Option<Value>) {
-        let ((width, whole), at) = (self.declare_pack(pack), name(index));
-        let together = format!("{}.all = *(GLOBAL const {whole}*)(b{buffer} + {at});", name(pack));
-        let Some(end) = length.map(name) else { return self.lines.push(together) };
-        emit!(self, "if (({at} & {}) == 0 && {at} >= 0 && {at} + {width} <= {end}) {{", width - 1);
-        self.lines.extend([together, "} else {".into()]);
-        let apart = (0..width).map(|step| self.load(buffer, index, &format!(" + {step}"), length));
-        self.fill(pack, apart.collect());
-        emit!(self, "}}");
+    fn straddle(&mut self, pack: Value, packs: [Value; 2], index: Value) {
+        self.functions = STRADDLE;
+        let (whole, [low, high]) = (self.declare_pack(pack), packs.map(name));
+        let skew = format!("(u32){} * {}", name(index), self.storage(pack).size());
+        emit!(self, "{}.all = straddle_{whole}({low}.all, {high}.all, {skew});", name(pack));
     }
 
     fn store(&mut self, &Store { buffer, index, value, spread, condition, count }: &Store) {

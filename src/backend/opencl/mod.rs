@@ -16,7 +16,7 @@ use opencl3::error_codes::{self as codes, ClError};
 use opencl3::types::{cl_command_queue, cl_context};
 
 use super::device::Found;
-use super::gpu::{Compiler, Driver, Function, Gpu, Limits, Link};
+use super::gpu::{Compiler, Driver, Function, Gpu, Limits, Link, USUAL_GROUP};
 use super::{Backend, Interop, Memory, Origin, Ownership, exit};
 use crate::error::{Error, Result, fail};
 use crate::plan::UNIT;
@@ -94,14 +94,18 @@ pub unsafe fn attach(context: u64, queue: u64) -> Result<Box<dyn Backend>> {
 }
 
 fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<dyn Backend>> {
+    let (is_gpu, extensions) = (is_gpu(&device), device.extensions()?);
+    let allowed = device.max_work_group_size()?.min(device.max_work_item_sizes()?[0]);
+    // Other makers' GPUs refuse a large group if its kernel needs many registers.
+    let may_refuse = is_gpu && !extensions.contains("cl_nv_");
     let limits = Limits {
-        is_gpu: is_gpu(&device),
+        is_gpu,
         capacity: device.global_mem_size()? as usize,
-        group_size: device.max_work_group_size()?.min(device.max_work_item_sizes()?[0]),
+        largest_group: if may_refuse { allowed.min(USUAL_GROUP) } else { allowed },
         // OpenCL does not say how many threads a unit runs.
         threads: device.max_compute_units()? as usize * UNIT,
         argument_bytes: device.max_parameter_size()?,
-        has_f64: device.extensions()?.contains("cl_khr_fp64"),
+        has_f64: extensions.contains("cl_khr_fp64"),
     };
     let queue = Queue::new(context, queue);
     let largest = device.max_mem_alloc_size()? as usize;

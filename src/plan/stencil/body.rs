@@ -115,7 +115,9 @@ impl<'a> Body<'a> {
         let cells = grid.iter().copied().fold(1, usize::saturating_mul);
         if cells < fewest_cells(target)
             || axes > MOST_AXES
-            || !operations.iter().all(|node| stays_on(&grid, node, nodes))
+            || !operations.iter().enumerate().all(|(at, node)| {
+                stays_on(&grid, node, nodes, || is_only_assigned(at, &operations, period))
+            })
         {
             return None;
         }
@@ -355,8 +357,24 @@ impl<'a> Body<'a> {
     }
 }
 
-/// Whether an operation keeps each axis where it is on the grid, and wraps around only with it.
-fn stays_on(grid: &[usize], node: &Node, nodes: &[Node]) -> bool {
+/// Whether every reader of an operation assigns it, each element to one cell.
+fn is_only_assigned(at: usize, operations: &[&Node], period: &Period) -> bool {
+    let reads = |wire: &Wire| matches!(*wire, Wire::Local(operation) | Wire::Earlier(Carry { operation, .. }) if operation == at);
+    let assigns = |reader: &Node, wires: &[Wire]| match reader.operation() {
+        Some(Operation::Update(region)) => {
+            wires[1] == Wire::Local(at)
+                && !reads(&wires[0])
+                && region.iter().map(|span| &span.count).eq(&operations[at].shape)
+        }
+        _ => false,
+    };
+    let mut readers = operations.iter().zip(&period.wires);
+    readers.all(|(reader, wires)| !wires.iter().any(reads) || assigns(reader, wires))
+}
+
+/// Whether an operation keeps each axis where it is on the grid, and wraps around only with it. A
+/// slice of one cell does so only if nothing broadcasts it, as when it is copied to an edge.
+fn stays_on(grid: &[usize], node: &Node, nodes: &[Node], is_copied: impl Fn() -> bool) -> bool {
     let input = &nodes[node.inputs[0] as usize];
     let (keeps_axes, lead) = (node.shape.len() == input.shape.len(), grid.len() - node.shape.len());
     match node.operation() {
@@ -365,7 +383,8 @@ fn stays_on(grid: &[usize], node: &Node, nodes: &[Node]) -> bool {
         Some(Operation::View(View::Window(window))) => {
             let stays = |(axis, movement): (usize, &Option<(usize, i64)>)| match input.shape[axis] {
                 1 => movement.is_none_or(|(from, _)| input.shape[from] == 1),
-                _ => *movement == Some((axis, 1)) && node.shape[axis] > 1,
+                _ if node.shape[axis] == 1 => is_copied(),
+                _ => *movement == Some((axis, 1)),
             };
             keeps_axes && window.moves.iter().enumerate().all(stays)
         }
