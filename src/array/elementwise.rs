@@ -1,5 +1,7 @@
 //! Elementwise functions: promotion, broadcasting, and the cases that depend on a plain number.
 
+use std::borrow::Cow;
+
 use super::{Array, Grain, Operand};
 use crate::error::{Result, fail};
 use crate::op::Elementwise::{self, *};
@@ -65,11 +67,17 @@ impl Array {
     }
 
     pub(crate) fn astype(&self, dtype: DType) -> Array {
+        self.as_dtype(dtype).into_owned()
+    }
+
+    /// As `astype`, for a value that is only read.
+    #[inline]
+    pub(super) fn as_dtype(&self, dtype: DType) -> Cow<'_, Array> {
         if dtype == self.dtype() {
-            return self.clone();
+            return Cow::Borrowed(self);
         }
         let cast = self.derive(Operation::Map(Cast), dtype, self.shape());
-        Array { grain: self.grain, ..cast }
+        Cow::Owned(Array { grain: self.grain, ..cast })
     }
 
     /// NumPy's `isclose`.
@@ -161,7 +169,7 @@ fn compare(function: Elementwise, operands: [Operand; 2], dtype: DType) -> Resul
 fn power(base: Operand, exponent: Operand, dtype: DType) -> Result<Array> {
     let general = || uniform(Power, &[base, exponent], dtype);
     let (base, exponent) = match (base, exponent) {
-        (Operand::Array(base), Operand::Number(exponent)) => (base.astype(dtype), exponent),
+        (Operand::Array(base), Operand::Number(exponent)) => (base.as_dtype(dtype), exponent),
         (_, Operand::Array(exponents)) if dtype.is_integer() && exponents.dtype().is_signed() => {
             return general()?.unless_negative(exponents);
         }
@@ -170,9 +178,10 @@ fn power(base: Operand, exponent: Operand, dtype: DType) -> Result<Array> {
     refuse_negative_power(dtype, exponent)?;
     match exponent.as_f64() {
         0.5 => base.apply(Sqrt),
-        -1.0 => Array::map(Divide, &[1.0.into(), (&base).into()]),
+        -1.0 => Array::map(Divide, &[1.0.into(), (&*base).into()]),
         whole @ 1.0..=SMALL_POWER if whole.fract() == 0.0 => {
-            (1..whole as usize).try_fold(base.clone(), |product, _| product.with(Multiply, &base))
+            let times = |product: Cow<Array>, _| product.with(Multiply, &*base).map(Cow::Owned);
+            (1..whole as usize).try_fold(Cow::Borrowed(&*base), times).map(Cow::into_owned)
         }
         _ => general(),
     }

@@ -191,11 +191,9 @@ impl Array {
     /// Broadcasts a value for assignment, which may also drop leading axes of one element.
     fn fitted(&self, shape: &[usize]) -> Result<Array> {
         let (extra, rest) = self.shape().split_at(self.ndim().saturating_sub(shape.len()));
-        if extra.iter().all(|&extent| extent == 1) {
-            self.reshaped(rest.into())
-        } else {
-            self.clone()
+        match extra.iter().all(|&extent| extent == 1) {
+            true => self.clone().reshaped(rest.into()).broadcast_to(shape),
+            false => self.broadcast_to(shape),
         }
-        .broadcast_to(shape)
     }
 }

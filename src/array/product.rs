@@ -1,6 +1,8 @@
 //! Matrix products. A thin one is a broadcast and a sum, so it fuses; the rest are kernels of
 //! their own.
 
+use std::borrow::Cow;
+
 use smallvec::smallvec;
 
 use super::reduce::FAR;
@@ -26,8 +28,7 @@ impl Array {
         if left.is_empty() || right.is_empty() {
             fail!(Shape, "{left:?} and {right:?} do not fit: use `*` for a 0-d array or a number");
         }
-        let a = if left.len() == 1 { self.with_unit_axes(&[0]) } else { self.clone() };
-        let b = if right.len() == 1 { other.with_unit_axes(&[1]) } else { other.clone() };
+        let (a, b) = (self.as_matrices(0), other.as_matrices(1));
         let ((a_batch, [m, k]), (b_batch, [depth, n])) = (matrices(&a), matrices(&b));
         if k != depth {
             fail!(Shape, "{left:?} and {right:?} do not fit: {k} != {depth}");
@@ -35,14 +36,14 @@ impl Array {
         let Ok(batch) = shape::broadcast(a_batch, b_batch) else {
             fail!(Shape, "{left:?} and {right:?} do not fit: their leading axes do not broadcast");
         };
-        let mut shape = batch.clone();
+        let mut shape = shape::copy(&batch);
         shape.extend(
             (left.len() > 1).then_some(m).into_iter().chain((right.len() > 1).then_some(n)),
         );
         shape::check(&shape)?;
 
         let dtype = a.dtype().promote(b.dtype());
-        let (a, b) = (a.astype(dtype), b.astype(dtype));
+        let (a, b) = (a.as_dtype(dtype), b.as_dtype(dtype));
         let is_thin = m.min(n) == 1
             || k <= NARROW
             || (k <= SHALLOW[0] && (m * k).saturating_mul(n) <= SHALLOW[1])
@@ -66,6 +67,11 @@ impl Array {
         let last = self.ndim() - 1;
         let rows = self.with_unit_axes(&(last..last + other.ndim() - 1).collect::<Shape>());
         rows.matmul(other)?.squeeze(Some(&[-2]))
+    }
+
+    /// Gives a vector a second axis, at `new`.
+    fn as_matrices(&self, new: usize) -> Cow<'_, Array> {
+        if self.ndim() == 1 { Cow::Owned(self.with_unit_axes(&[new])) } else { Cow::Borrowed(self) }
     }
 
     fn summed_products(&self, b: &Array) -> Result<Array> {
@@ -93,13 +99,16 @@ impl Array {
                 Ok(all.reshaped(smallvec![count, rows, columns]))
             }
         };
-        // Many matrices times one are one tall matrix times it.
-        let (a, b) = match b.ndim() == 2 {
-            true => (self.reshaped(smallvec![count * m, k]), b.clone()),
-            false => (stacked(self, [m, k])?, stacked(b, [k, n])?),
+        let product = |a: &Array, b: &Array| {
+            let operands = [a.into(), b.into()];
+            a.record(Operation::Matmul, &operands, [a.dtype(); 2], &shape, Grain::default())
         };
-        let operands = [(&a).into(), (&b).into()];
-        a.record(Operation::Matmul, &operands, [a.dtype(); 2], &shape, Grain::default())
+        match (self.ndim(), b.ndim()) {
+            (2, 2) => product(self, b),
+            // Many matrices times one are one tall matrix times it.
+            (_, 2) => product(&self.clone().reshaped(smallvec![count * m, k]), b),
+            _ => product(&stacked(self, [m, k])?, &stacked(b, [k, n])?),
+        }
     }
 }
 

@@ -28,7 +28,7 @@ impl Array {
             Kind::Unsigned => DType::U64,
             Kind::Bool | Kind::Signed => DType::I64,
         });
-        self.astype(dtype).reduce(reducer, axes, keepdims)
+        self.as_dtype(dtype).reduce(reducer, axes, keepdims)
     }
 
     /// The minimum, the maximum, or the position of either.
@@ -45,11 +45,11 @@ impl Array {
     }
 
     pub(crate) fn any(&self, axes: Option<&[i64]>, keepdims: bool) -> Result<Array> {
-        self.astype(DType::Bool).reduce(Reducer::Max, axes, keepdims)
+        self.as_dtype(DType::Bool).reduce(Reducer::Max, axes, keepdims)
     }
 
     pub(crate) fn all(&self, axes: Option<&[i64]>, keepdims: bool) -> Result<Array> {
-        self.astype(DType::Bool).reduce(Reducer::Min, axes, keepdims)
+        self.as_dtype(DType::Bool).reduce(Reducer::Min, axes, keepdims)
     }
 
     /// The number of elements behind each result.

@@ -1,6 +1,9 @@
 //! Operations that only move elements.
 
+use std::borrow::Cow;
 use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
 
 use super::{Array, Grain};
 use crate::error::{Result, fail};
@@ -32,12 +35,8 @@ impl Array {
     }
 
     /// The shape must have the same size.
-    pub(super) fn reshaped(&self, shape: Shape) -> Array {
-        if shape[..] == *self.shape() {
-            self.clone()
-        } else {
-            self.view(View::Reshape, shape, None)
-        }
+    pub(super) fn reshaped(self, shape: Shape) -> Array {
+        if shape[..] == *self.shape() { self } else { self.view(View::Reshape, shape, None) }
     }
 
     /// One extent may be -1, for whatever is left.
@@ -60,7 +59,7 @@ impl Array {
             let (ours, size) = (self.shape(), self.size());
             fail!(Shape, "the {size} elements of {ours:?} do not fit the shape {extents:?}");
         }
-        Ok(self.reshaped(shape))
+        Ok(self.clone().reshaped(shape))
     }
 
     pub(crate) fn reversed_axes(&self) -> Array {
@@ -146,16 +145,18 @@ impl Array {
         let Ok(count) = shape::broadcast(&[shifts.len()], &[axes.len()]) else {
             fail!(Shape, "{} shifts do not match {} axes", shifts.len(), axes.len());
         };
-        let mut totals = vec![0_i64; self.ndim()];
+        let mut totals: SmallVec<[i64; 4]> = smallvec![0; self.ndim()];
         for (&shift, &axis) in shifts.iter().cycle().zip(axes.iter().cycle()).take(count[0]) {
             let axis = shape::axis(axis, self.ndim())?;
             let extent = self.shape()[axis].max(1) as i64;
             totals[axis] = (totals[axis] - shift % extent).rem_euclid(extent);
         }
-        let rotate = |array: Array, (axis, &shift): (usize, &i64)| {
+        let rotate = |array: Cow<Array>, (axis, &shift): (usize, &i64)| {
             let rotation = Operation::Rotate { axis, shift: shift as usize };
-            Array { grain: self.grain, ..array.derive(rotation, self.dtype(), self.shape()) }
+            let rotated = array.derive(rotation, self.dtype(), self.shape());
+            Cow::Owned(Array { grain: self.grain, ..rotated })
         };
-        Ok(totals.iter().enumerate().filter(|total| *total.1 != 0).fold(self.clone(), rotate))
+        let turns = totals.iter().enumerate().filter(|total| *total.1 != 0);
+        Ok(turns.fold(Cow::Borrowed(self), rotate).into_owned())
     }
 }

@@ -13,25 +13,24 @@ use crate::op::{DType, Operation, View, Window, is_patch};
 /// A node is *live* while it has a handle. References from other nodes do not count.
 pub struct Handle {
     pub(super) node: Arc<Node>,
-    pub(super) runtime: Arc<Runtime>,
     /// Whether the host holds it, and not a script.
     pub(super) is_kept: bool,
 }
 
 /// A handle that was let go, but can be taken back while pending work still reads its node.
-pub struct Released(Weak<Node>, Arc<Runtime>);
+pub struct Released(Weak<Node>);
 
 impl Released {
     pub fn reclaim(self) -> Option<Handle> {
         let node = self.0.upgrade()?;
         node.handles.fetch_add(1, Relaxed);
-        Some(Handle { node, runtime: self.1, is_kept: false })
+        Some(Handle { node, is_kept: false })
     }
 }
 
 impl Handle {
     pub fn release(self) -> Released {
-        Released(Arc::downgrade(&self.node), self.runtime.clone())
+        Released(Arc::downgrade(&self.node))
     }
 
     pub fn node(&self) -> &Node {
@@ -39,7 +38,7 @@ impl Handle {
     }
 
     pub fn runtime(&self) -> &Arc<Runtime> {
-        &self.runtime
+        &self.node.runtime
     }
 
     pub fn input(&self) -> Input {
@@ -71,7 +70,7 @@ impl Handle {
         input: Arc<Node>,
     ) -> Handle {
         let inputs = Inputs::new([Input::Node(input)], dtype);
-        self.runtime.record_as(self.is_kept, operation, dtype, shape, inputs)
+        self.runtime().record_as(self.is_kept, operation, dtype, shape, inputs)
     }
 
     /// If this is pending work on other arrays, how many small assignments have followed that.
@@ -118,7 +117,7 @@ impl Handle {
         let Some((buffer, layout)) = location? else { return Ok(T::default()) };
         let from = prefetched.as_deref().unwrap_or(buffer.memory());
         let copied = copy(from, layout.offset * self.node.dtype.size())?;
-        count(&self.runtime.journal.bytes_downloaded, self.node.bytes());
+        count(&self.runtime().journal.bytes_downloaded, self.node.bytes());
         Ok(copied)
     }
 
@@ -139,9 +138,9 @@ impl Handle {
         match (std::mem::replace(&mut self.is_kept, is_kept), is_kept) {
             (false, true) => {
                 self.node.kept.fetch_add(1, SeqCst);
-                self.runtime.kept.fetch_add(1, SeqCst);
+                self.runtime().kept.fetch_add(1, SeqCst);
             }
-            (true, false) => self.runtime.unkeep(&self.node),
+            (true, false) => self.runtime().unkeep(&self.node),
             _ => {}
         }
         self
@@ -152,18 +151,17 @@ impl Clone for Handle {
     #[inline]
     fn clone(&self) -> Handle {
         self.node.handles.fetch_add(1, Relaxed);
-        Handle { node: self.node.clone(), runtime: self.runtime.clone(), is_kept: false }
-            .kept(self.is_kept)
+        Handle { node: self.node.clone(), is_kept: false }.kept(self.is_kept)
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
         if self.node.handles.fetch_sub(1, SeqCst) == 1 {
-            self.runtime.settle(&self.node);
+            self.runtime().settle(&self.node);
         }
         if self.is_kept {
-            self.runtime.unkeep(&self.node);
+            self.runtime().unkeep(&self.node);
         }
     }
 }

@@ -108,11 +108,11 @@ fn counted(items: &[String]) -> String {
 impl Handle {
     /// The launches that would compute this value. Nothing runs, and nothing changes.
     pub fn launches(&self) -> Result<Vec<Description>> {
-        let snapshot = &mut self.runtime.state.lock().snapshot;
+        let snapshot = &mut self.runtime().state.lock().snapshot;
         if !self.node.is_pending() || self.node.location().is_some() {
             return self.node.check().map(|()| Vec::new());
         }
-        let (pool, device) = (&self.runtime.pool, self.runtime.pool.device()?);
+        let (pool, device) = (&self.runtime().pool, self.runtime().pool.device()?);
         let recipes = Node::recipes([self.node.clone()]);
         let live = recipes.iter().filter(|node| node.is_live() && node.is_pending());
         let wanted = live.map(|node| (node, Demand::Considered));

@@ -167,13 +167,13 @@ impl Runtime {
         if shape::size(shape) == 0 {
             return self.hold(dtype, shape, Content::Empty).kept(is_kept);
         }
-        let (line, state) = (self.journal.line.load(Relaxed), &mut *self.state.lock());
+        let state = &mut *self.state.lock();
         state.recorded += 1;
         let node =
-            Node::new(dtype, shape, line, state.recorded, Content::Pending(operation, inputs));
+            Node::new(self, dtype, shape, state.recorded, Content::Pending(operation, inputs));
         state.fresh.push(Arc::downgrade(&node));
         self.note_backlog(state);
-        Handle { node, runtime: self.clone(), is_kept: false }.kept(is_kept)
+        Handle { node, is_kept: false }.kept(is_kept)
     }
 
     fn note_backlog(&self, state: &State) {
@@ -236,8 +236,7 @@ impl Runtime {
     }
 
     fn hold(self: &Arc<Self>, dtype: DType, shape: &[usize], content: Content) -> Handle {
-        let node = Node::new(dtype, shape, self.journal.line.load(Relaxed), 0, content);
-        Handle { node, runtime: self.clone(), is_kept: false }
+        Handle { node: Node::new(self, dtype, shape, 0, content), is_kept: false }
     }
 
     /// Looks first, so that no buffer counts which only pending work holds.

@@ -1,5 +1,5 @@
-//! The graph. Strong references point only from a node to its inputs and to its buffer, so a cycle
-//! cannot form, and a buffer goes with the last value that needs it.
+//! The graph. Strong references point only from a node to its inputs, its buffer and its runtime,
+//! so a cycle cannot form, and a buffer goes with the last value that needs it.
 
 use std::mem::{replace, take};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::Runtime;
 use crate::error::{Error, Result};
 use crate::memory::{Buffer, Label};
 use crate::op::{DType, Layout, Operation, Shape, View, shape};
@@ -19,6 +20,7 @@ pub struct Node {
     pub dtype: DType,
     pub shape: Shape,
     size: usize,
+    pub runtime: Arc<Runtime>,
 
     /// The line of the script that made it, or 0.
     pub line: u32,
@@ -142,9 +144,9 @@ impl Node {
     /// A node with one handle.
     #[inline(always)]
     pub fn new(
+        runtime: &Arc<Runtime>,
         dtype: DType,
         shape: &[usize],
-        line: u32,
         serial: u64,
         content: Content,
     ) -> Arc<Node> {
@@ -160,7 +162,8 @@ impl Node {
             dtype,
             shape: shape::copy(shape),
             size,
-            line,
+            runtime: runtime.clone(),
+            line: runtime.journal.line.load(Relaxed),
             serial,
             ticket: AtomicU64::new(0),
             handles: AtomicUsize::new(1),

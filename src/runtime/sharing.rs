@@ -22,7 +22,7 @@ impl Handle {
 
     /// Computes this, and gives its buffer and its place in it. An empty value has neither.
     pub fn locate(&self) -> Result<Option<(Arc<Buffer>, Layout)>> {
-        self.runtime.compute(&[self])?;
+        self.runtime().compute(&[self])?;
         let location = self.node.location();
         self.node.check().map(|()| location)
     }
@@ -47,7 +47,7 @@ impl Handle {
     pub fn locate_shared(&self) -> Result<Option<(Arc<Buffer>, Layout)>> {
         let base = self.node.base();
         if base.is_live() && base.is_pending() {
-            match self.runtime.flush(&mut self.runtime.state.lock(), &[base]) {
+            match self.runtime().flush(&mut self.runtime().state.lock(), &[base]) {
                 Err(Error::OutOfMemory(_)) => {}
                 outcome => outcome?,
             }
@@ -57,7 +57,7 @@ impl Handle {
 
     /// How many values share this one's buffer. Each other session or export counts as one.
     pub fn sharers(&self) -> usize {
-        self.runtime.state.lock().list_fresh();
+        self.runtime().state.lock().list_fresh();
         let base = self.node.base();
         let outside = base.buffer().map_or(0, |buffer| Arc::strong_count(&buffer) - 2);
         let views = base.live_readers().into_iter().filter(|reader| reader.location().is_some());
@@ -85,13 +85,13 @@ impl Handle {
 
     /// Gives this handle a row-major buffer that nothing else can see, and returns that.
     pub fn make_writable(&mut self) -> Result<Option<Arc<Buffer>>> {
-        self.runtime.compute(&[self])?;
+        self.runtime().compute(&[self])?;
         let is_sole = Arc::strong_count(&self.node) == 1 && self.node.is_writable();
         let Some((buffer, _)) = self.locate_where(|_, _| is_sole)? else { return Ok(None) };
         // A new node, as a node's value never changes.
         let own =
-            self.runtime.hold(self.node.dtype, &self.node.shape, Content::Stored(buffer.clone()));
-        *self = self.runtime.enlist_stored(own.kept(self.is_kept));
+            self.runtime().hold(self.node.dtype, &self.node.shape, Content::Stored(buffer.clone()));
+        *self = self.runtime().enlist_stored(own.kept(self.is_kept));
         Ok(Some(buffer))
     }
 
@@ -100,7 +100,7 @@ impl Handle {
     /// emptied.
     pub fn end_borrow(self) -> Result<()> {
         let Some(borrowed) = self.node.buffer() else { return Ok(()) };
-        let (runtime, released) = (self.runtime.clone(), self.release());
+        let (runtime, released) = (self.runtime().clone(), self.release());
         let looked = runtime.look();
         let outcome = released.reclaim().map_or(Ok(()), |needed| {
             let copied = looked.and_then(|()| needed.copy().locate());

@@ -1,14 +1,14 @@
 //! Binds a call's arguments, by position or by name, to a function's parameters.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rhai::{Dynamic, Engine, Map};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Host;
-use super::convert::{self, Numeric};
+use super::convert::{self, ArrayRef, Numeric};
 use super::registry::Arguments;
-use crate::array::Array;
 use crate::error::{Error, Result, fail};
 use crate::op::shape::MAX_AXES;
 use crate::runtime::Runtime;
@@ -23,7 +23,7 @@ pub struct Signature {
     is_variadic: bool,
 }
 
-pub type Bound = SmallVec<[Dynamic; 6]>;
+pub type Bound<'a> = SmallVec<[Cow<'a, Dynamic>; 6]>;
 
 impl Signature {
     pub fn new(names: Vec<String>, required: usize) -> Signature {
@@ -48,39 +48,47 @@ impl Signature {
     }
 
     /// A value for each parameter; `()` where none was given.
-    pub fn bind(&self, mut arguments: Arguments) -> Result<Bound> {
-        let mut options = Map::new();
+    pub fn bind<'a>(&self, mut arguments: Arguments<'a, '_>) -> Result<Bound<'a>> {
+        let mut options = None;
         let count = arguments.len();
         if (count > 1 || self.required == 0) && arguments.last().is_some_and(|last| last.is_map()) {
-            options = arguments[count - 1].take().cast();
-            arguments = &mut arguments[..count - 1];
+            options = arguments.split_off_last_mut().map(|last| last.take().cast::<Map>());
         }
-        // The first stays in place: if it is a temporary in a chain, Rhai may yet write it back.
-        let mut values: Bound =
-            arguments.first().map(|first| first.flatten_clone()).into_iter().collect();
-        values.extend(arguments.iter_mut().skip(1).map(|argument| argument.take()));
+        let mut values = Bound::new();
+        for argument in arguments {
+            // The first stays in place: if it is a temporary in a chain, Rhai may yet write it back.
+            values.push(match values.len() {
+                0 if argument.is_shared() => Cow::Owned(argument.flatten_clone()),
+                0 => Cow::Borrowed(&**argument),
+                _ => Cow::Owned(argument.take()),
+            });
+        }
         if values.len() > self.positional {
             if !self.is_variadic {
                 return Err(self.too_many(values.len()));
             }
-            let loose: rhai::Array = values.drain(self.positional - 1..).collect();
-            values.push(loose.into());
+            let loose = values.drain(self.positional - 1..).map(Cow::into_owned).collect();
+            values.push(Cow::Owned(Dynamic::from_array(loose)));
         }
 
         let given = values.len();
-        let mut is_given: SmallVec<[bool; 6]> = smallvec![true; given];
-        is_given.resize(self.names.len(), false);
-        values.resize(self.names.len(), Dynamic::UNIT);
-        for (name, value) in options {
-            match self.names.iter().position(|known| *known == name) {
-                Some(at) if at < given => fail!(Argument, "`{name}` is given twice"),
-                Some(at) => (values[at], is_given[at]) = (value.flatten(), true),
-                None => fail!(Argument, "unknown option `{name}`; {}", self.options(self.required)),
+        let mut is_given = (1_u32 << given) - 1;
+        (given..self.names.len()).for_each(|_| values.push(Cow::Owned(Dynamic::UNIT)));
+        for (name, value) in options.into_iter().flatten() {
+            let Some(at) = self.names.iter().position(|known| *known == name) else {
+                fail!(Argument, "unknown option `{name}`; {}", self.options(self.required));
+            };
+            if at < given {
+                fail!(Argument, "`{name}` is given twice");
             }
+            values[at] = Cow::Owned(value.flatten());
+            is_given |= 1 << at;
         }
-        match is_given[..self.required].iter().position(|given| !given) {
-            Some(missing) => fail!(Argument, "the argument `{}` is missing", self.names[missing]),
-            None => Ok(values),
+        match is_given.trailing_ones() as usize {
+            missing if missing < self.required => {
+                fail!(Argument, "the argument `{}` is missing", self.names[missing])
+            }
+            _ => Ok(values),
         }
     }
 
@@ -107,7 +115,7 @@ pub struct Call<'a> {
     pub host: &'a Host,
     pub engine: &'a Engine,
     pub signature: &'a Signature,
-    pub values: Bound,
+    pub values: Bound<'a>,
 }
 
 impl Call<'_> {
@@ -141,16 +149,12 @@ impl Call<'_> {
         Ok(self.optional(name, convert::flag)?.unwrap_or(false))
     }
 
-    /// Where lists and numbers become arrays: beside the call's arrays, or on the current device.
     pub fn runtime(&self) -> Arc<Runtime> {
-        convert::runtime_of(self.values.iter()).unwrap_or_else(|| self.host.workspace.current())
+        self.host.place(self.values.iter().map(AsRef::as_ref))
     }
 
-    pub fn array(&self, name: &str) -> Result<Array> {
-        match self.value(name).read_lock::<Array>() {
-            Some(array) => Ok(array.clone()),
-            None => self.get(name, |value| convert::array(value, None, &self.runtime())),
-        }
+    pub fn array(&self, name: &str) -> Result<ArrayRef<'_>> {
+        self.get(name, |value| ArrayRef::new(value, || self.runtime()))
     }
 
     pub fn numeric(&self, name: &str) -> Result<Numeric<'_>> {

@@ -76,10 +76,10 @@ impl Search {
             self.visit(&String::new, value, depth);
             return Ok(());
         }
-        if let Ok(mut list) = value.as_array_mut() {
+        if let Some(mut list) = value.write_lock::<rhai::Array>() {
             return list.iter_mut().try_for_each(|item| self.change(item, depth + 1, change));
         }
-        let Ok(mut map) = value.as_map_mut() else { return Ok(()) };
+        let Some(mut map) = value.write_lock::<rhai::Map>() else { return Ok(()) };
         map.values_mut().try_for_each(|item| self.change(item, depth + 1, change))
     }
 

@@ -1,5 +1,6 @@
 //! Between Rhai's values and arrays, numbers, shapes and dtypes.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use rhai::{Dynamic, DynamicReadLock, Engine, INT};
@@ -45,29 +46,61 @@ impl Output {
     }
 }
 
+/// An argument as an array. A clone would cost locked instructions, so one is read where it is.
+pub enum ArrayRef<'a> {
+    Borrowed(DynamicReadLock<'a, Array>),
+    Owned(Array),
+}
+
+impl<'a> ArrayRef<'a> {
+    /// A list or a number becomes an array on the runtime that `place` gives.
+    #[inline]
+    pub fn new(value: &'a Dynamic, place: impl FnOnce() -> Arc<Runtime>) -> Result<ArrayRef<'a>> {
+        match value.read_lock() {
+            Some(array) => Ok(ArrayRef::Borrowed(array)),
+            None => array(value, None, &place()).map(ArrayRef::Owned),
+        }
+    }
+}
+
+impl Deref for ArrayRef<'_> {
+    type Target = Array;
+
+    #[inline]
+    fn deref(&self) -> &Array {
+        match self {
+            ArrayRef::Borrowed(array) => array,
+            ArrayRef::Owned(array) => array,
+        }
+    }
+}
+
 /// What an [`Operand`] refers to.
 pub enum Numeric<'a> {
-    Array(Array),
-    /// An array that is still in a script's value.
-    Borrowed(DynamicReadLock<'a, Array>),
+    Array(ArrayRef<'a>),
     Number(Scalar),
+}
+
+impl From<Array> for Numeric<'_> {
+    fn from(array: Array) -> Self {
+        Numeric::Array(ArrayRef::Owned(array))
+    }
 }
 
 impl<'a> Numeric<'a> {
     /// A list becomes an array on the runtime that `place` gives.
     #[inline]
     pub fn new(value: &'a Dynamic, place: impl FnOnce() -> Arc<Runtime>) -> Result<Numeric<'a>> {
-        match (value.read_lock(), plain_number(value)) {
-            (Some(array), _) => Ok(Numeric::Borrowed(array)),
-            (_, Some(number)) => Ok(Numeric::Number(number)),
-            _ => array(value, None, &place()).map(Numeric::Array),
+        match plain_number(value) {
+            Some(number) => Ok(Numeric::Number(number)),
+            None => ArrayRef::new(value, place).map(Numeric::Array),
         }
     }
 
     pub fn output(self) -> Result<Output> {
         match self {
-            Numeric::Array(array) => Ok(array.into()),
-            Numeric::Borrowed(array) => Ok(array.clone().into()),
+            Numeric::Array(ArrayRef::Owned(array)) => Ok(array.into()),
+            Numeric::Array(array) => Ok(array.clone().into()),
             Numeric::Number(number) => from_number(number).map(Output::Plain),
         }
     }
@@ -76,7 +109,6 @@ impl<'a> Numeric<'a> {
     pub fn operand(&self) -> Operand<'_> {
         match self {
             Numeric::Array(array) => Operand::Array(array),
-            Numeric::Borrowed(array) => Operand::Array(array),
             Numeric::Number(number) => Operand::Number(*number),
         }
     }
@@ -136,7 +168,7 @@ fn narrow(number: i128) -> Result<i64> {
 
 /// One integer, or a list or 1-d array of them.
 pub fn integers(value: &Dynamic) -> Result<Integers> {
-    if let Ok(list) = value.as_array_ref() {
+    if let Some(list) = value.read_lock::<rhai::Array>() {
         return list.iter().map(integer).collect();
     }
     match value.read_lock::<Array>() {
@@ -263,10 +295,22 @@ impl Numbers {
 /// A 0-d boolean array is a plain `bool`.
 #[inline]
 pub fn from_array(array: Array) -> Result<Dynamic> {
-    if array.ndim() == 0 && array.dtype() == DType::Bool {
-        return from_number(array.item()?);
+    if is_flag(&array) { from_number(array.item()?) } else { Ok(Dynamic::from(array)) }
+}
+
+/// As [`from_array`], but reuses the two boxes in which Rhai keeps a spent argument's array.
+#[inline]
+pub fn from_array_in(array: Array, spent: &mut Dynamic) -> Result<Dynamic> {
+    let is_reusable = spent.is_variant() && !spent.is_read_only() && spent.tag() == 0;
+    match spent.write_lock::<Array>() {
+        Some(mut place) if is_reusable && !is_flag(&array) => *place = array,
+        _ => return from_array(array),
     }
-    Ok(Dynamic::from(array))
+    Ok(spent.take())
+}
+
+fn is_flag(array: &Array) -> bool {
+    array.dtype() == DType::Bool && array.ndim() == 0
 }
 
 pub fn from_number(number: Scalar) -> Result<Dynamic> {

@@ -1,14 +1,16 @@
 //! What the native functions of one session or package share, and what surrounds each call.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rhai::{Dynamic, EvalAltResult, NativeCallContext, Position};
 
+use super::convert::runtime_of;
 use super::{Access, RhaiResult, contents, stdlib};
 use crate::error::{Error, Result, contain};
-use crate::runtime::{Site, Workspace};
+use crate::runtime::{Runtime, Site, Workspace};
 
 pub struct Host {
     pub workspace: Workspace,
@@ -50,6 +52,11 @@ impl Host {
         contents::change_arrays(value, &mut |array| array.admit(&self.workspace))
     }
 
+    /// Where a call's lists and numbers become arrays: beside its arrays, or on the current device.
+    pub fn place<'a>(&self, arguments: impl IntoIterator<Item = &'a Dynamic>) -> Arc<Runtime> {
+        runtime_of(arguments.into_iter()).unwrap_or_else(|| self.workspace.current())
+    }
+
     /// Leaves an error for the session's watchdog to end the script with.
     pub fn swallow(&self, error: Error, position: Position) {
         *self.swallowed.lock() = Some((error, position));
@@ -79,6 +86,12 @@ fn site(context: &NativeCallContext) -> Option<Site> {
 }
 
 impl Invocation<'_> {
+    /// Admits the arguments, and then takes a step.
+    pub fn prepare(&self, arguments: &mut [&mut Dynamic]) -> Result<()> {
+        arguments.iter_mut().try_for_each(|argument| self.host.admit(argument))?;
+        self.step()
+    }
+
     /// Flushes, if earlier calls have piled up enough work.
     #[inline]
     pub fn step(&self) -> Result<()> {

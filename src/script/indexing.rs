@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Host;
 use super::convert::{self, NewAxis, Numeric, Output};
 use super::properties::PROPERTIES;
-use super::registry::{ANY, ARRAY, Receiver, Registry, check_writable, receiver};
+use super::registry::{ANY, ARRAY, Receiver, Registry, check_writable};
 use super::thrown::thrown;
 use crate::array::{Array, Selector};
 use crate::error::{Error, Result, fail};
@@ -127,7 +127,7 @@ fn assigned<'a>(value: &'a Dynamic, target: &Array) -> Result<Numeric<'a>> {
     if array.dtype().is_integer() && array.dtype() != target.dtype() {
         array = convert::array(value, Some(target.dtype()), target.runtime())?;
     }
-    Ok(Numeric::Array(array))
+    Ok(array.into())
 }
 
 fn assign(variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> {
@@ -142,8 +142,8 @@ fn assign(variable: &mut Dynamic, index: Dynamic, value: Dynamic) -> Result<()> 
 }
 
 pub fn register(registry: &mut Registry) {
-    registry.function("index$get$", "index", &[ARRAY, ANY], |_, x| {
-        Ok(receiver(x[0]).index(&selectors(x[1].take())?)?.into())
+    registry.getter("index$get$", "index", &[ARRAY, ANY], |array, x| {
+        Ok(array.index(&selectors(x[0].take())?)?.into())
     });
     registry.admitting(
         "index$set$",

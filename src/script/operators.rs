@@ -1,14 +1,15 @@
 //! Operators on arrays and dtypes.
 
 use std::any::TypeId;
+use std::borrow::Borrow;
 
 use rhai::{Dynamic, FLOAT, INT};
 use smallvec::SmallVec;
 
 use super::Host;
-use super::convert::{self, NewAxis, Numeric, Output};
+use super::convert::{self, ArrayRef, NewAxis, Numeric, Output};
 use super::host::Invocation;
-use super::registry::{ANY, ARRAY, DTYPE, Receiver, Registry, STRING, receiver};
+use super::registry::{ANY, ARRAY, Arguments, DTYPE, Receiver, Registry, STRING};
 use super::thrown::thrown;
 use crate::array::{Array, Operand};
 use crate::error::{Result, fail};
@@ -39,12 +40,15 @@ const COMPARISONS: [(&str, Elementwise); 6] = [
 ];
 
 /// Applies a function to arrays, lists or plain numbers. Plain numbers alone give a plain number.
-pub fn elementwise(host: &Host, function: Elementwise, values: &[Dynamic]) -> Result<Output> {
-    let place = || convert::runtime_of(values.iter()).unwrap_or_else(|| host.workspace.current());
-    let numeric = |value| Numeric::new(value, place);
+pub fn elementwise(
+    host: &Host,
+    function: Elementwise,
+    values: &[impl Borrow<Dynamic>],
+) -> Result<Output> {
+    let numeric = |value| Numeric::new(value, || host.place(values.iter().map(Borrow::borrow)));
     match values {
-        [a, b] => apply(function, [&numeric(a)?, &numeric(b)?]),
-        _ => apply(function, [&numeric(&values[0])?]),
+        [a, b] => apply(function, [&numeric(a.borrow())?, &numeric(b.borrow())?]),
+        _ => apply(function, [&numeric(values[0].borrow())?]),
     }?
     .output()
 }
@@ -55,7 +59,7 @@ pub fn apply<const N: usize>(
 ) -> Result<Numeric<'static>> {
     let operands = numerics.map(Numeric::operand);
     if operands.iter().any(|operand| operand.number().is_none()) {
-        return Array::map(function, &operands).map(Numeric::Array);
+        return Array::map(function, &operands).map(Numeric::from);
     }
     let numbers: SmallVec<[_; 2]> = operands.into_iter().filter_map(Operand::number).collect();
     Array::calculate(function, &numbers).map(Numeric::Number)
@@ -63,20 +67,32 @@ pub fn apply<const N: usize>(
 
 /// A binary operator with an array on at least one side. It reads its operands where they are, and
 /// copies them only if they must first be admitted or converted.
-fn operate(call: &Invocation, function: Elementwise, a: &Dynamic, b: &Dynamic) -> Result<Dynamic> {
+fn operate(call: &Invocation, function: Elementwise, x: Arguments) -> Result<Dynamic> {
     call.step()?;
+    if let Some(result) = map_as_given(call.host, function, x[0], x[1]) {
+        // The left operand may be a variable, but the right one is always ours.
+        return convert::from_array_in(result?, x[1]);
+    }
+    let mut values = [x[0].flatten_clone(), x[1].flatten_clone()];
+    values.iter_mut().try_for_each(|value| call.host.admit(value))?;
+    elementwise(call.host, function, &values)?.finish()
+}
+
+#[inline]
+fn map_as_given(
+    host: &Host,
+    function: Elementwise,
+    a: &Dynamic,
+    b: &Dynamic,
+) -> Option<Result<Array>> {
     let arrays = (a.read_lock::<Array>(), b.read_lock::<Array>());
-    let is_admitted = |array: &&Array| array.is_admitted(&call.host.workspace);
+    let is_admitted = |array: &&Array| array.is_admitted(&host.workspace);
     let operand = |value, array: Option<_>| match array {
         Some(_) => array.filter(is_admitted).map(Operand::Array),
         None => convert::plain_number(value).map(Operand::Number),
     };
-    if let (Some(a), Some(b)) = (operand(a, arrays.0.as_deref()), operand(b, arrays.1.as_deref())) {
-        return Array::map(function, &[a, b]).and_then(convert::from_array);
-    }
-    let mut values = [a.flatten_clone(), b.flatten_clone()];
-    values.iter_mut().try_for_each(|value| call.host.admit(value))?;
-    elementwise(call.host, function, &values)?.finish()
+    let operands = [operand(a, arrays.0.as_deref())?, operand(b, arrays.1.as_deref())?];
+    Some(Array::map(function, &operands))
 }
 
 pub fn register(registry: &mut Registry) {
@@ -84,22 +100,18 @@ pub fn register(registry: &mut Registry) {
         for types in [[ARRAY, ANY], [ANY, ARRAY]] {
             // An operator is never part of a chain, so nothing is written back.
             registry.raw(symbol, &types, Receiver::Written, move |call, x| {
-                operate(call, function, x[0], x[1])
-                    .map_err(|error| thrown(function.names()[0], error))
+                operate(call, function, x).map_err(|error| thrown(function.names()[0], error))
             });
         }
     }
     for (symbol, function) in [("-", Negative), ("+", Positive), ("!", Invert)] {
-        registry.function(symbol, function.names()[0], &[ARRAY], move |_, x| {
-            Ok(receiver(x[0]).apply(function)?.into())
+        registry.getter(symbol, function.names()[0], &[ARRAY], move |array, _| {
+            Ok(array.apply(function)?.into())
         });
     }
     registry.function("@", "matmul", &[ANY, ANY], |call, x| {
-        let runtime = convert::runtime_of(x.iter().map(|operand| &**operand));
-        let runtime = runtime.unwrap_or_else(|| call.host.workspace.current());
-        Ok(convert::array(x[0], None, &runtime)?
-            .matmul(&convert::array(x[1], None, &runtime)?)?
-            .into())
+        let array = |value| ArrayRef::new(value, || call.host.place([&*x[0], &*x[1]]));
+        Ok(array(x[0])?.matmul(&*array(x[1])?)?.into())
     });
     register_assignments(registry);
     register_equalities(registry);
@@ -111,8 +123,7 @@ fn register_assignments(registry: &mut Registry) {
         for types in [[ARRAY, ANY]].into_iter().chain(numbers.map(|number| [number, ARRAY])) {
             let (name, label) = (format!("{symbol}="), function.names()[0]);
             registry.raw(&name, &types, Receiver::Written, move |call, x| {
-                *x[0] =
-                    operate(call, function, x[0], x[1]).map_err(|error| thrown(label, error))?;
+                *x[0] = operate(call, function, x).map_err(|error| thrown(label, error))?;
                 Ok(Dynamic::UNIT)
             });
         }

@@ -27,7 +27,7 @@ pub const PROPERTIES: [(&str, Property); 10] = [
 
 pub fn register(registry: &mut Registry) {
     for (name, get) in PROPERTIES {
-        registry.function(&format!("get${name}"), name, &[ARRAY], move |_, x| get(&receiver(x[0])));
+        registry.getter(&format!("get${name}"), name, &[ARRAY], move |array, _| get(array));
         // Rhai writes a property back after any chain that may have changed it, as `a.T[0] = 1`
         // does. Without a setter, that change would be lost in silence.
         registry.admitting(
@@ -45,7 +45,8 @@ pub fn register(registry: &mut Registry) {
 
 /// `T`, `mT` and `real` undo themselves. The other properties take only the value that they have.
 fn write_back(variable: &mut Dynamic, name: &str, get: Property, value: &Dynamic) -> Result<()> {
-    match (get(&receiver(variable))?, value.read_lock::<Array>()) {
+    let old = get(&receiver(variable))?;
+    match (old, value.read_lock::<Array>()) {
         (Output::Plain(old), None) if old.to_string() == value.to_string() => {}
         (Output::Array(old), Some(new)) if old.handle().is_same_view(new.handle()) => {}
         (Output::Array(old), Some(new))

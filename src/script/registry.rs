@@ -4,12 +4,12 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use rhai::{
-    Dynamic, Engine, FnNamespace, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared,
-    Variant,
+    Dynamic, DynamicReadLock, Engine, FnNamespace, FuncRegistration, Module, NativeCallContext,
+    RhaiFunc, Shared, Variant,
 };
 
 use super::contents::Named;
-use super::convert::{NewAxis, Output};
+use super::convert::{ArrayRef, NewAxis, Output};
 use super::functions::memory::Freeing;
 use super::host::Invocation;
 use super::indexing::{ELLIPSIS, Subscript};
@@ -122,6 +122,31 @@ impl Registry {
         });
     }
 
+    /// As `function`, for a property, an index or an operator on the array that comes first. Rhai
+    /// writes nothing back after these, so the array is copied only if it must be admitted.
+    pub fn getter(
+        &mut self,
+        name: &str,
+        label: &'static str,
+        types: &[TypeId],
+        run: impl Fn(&Array, Arguments) -> Result<Output> + Held,
+    ) {
+        let get = move |call: &Invocation, arguments: Arguments| {
+            let (first, rest) = arguments.split_first_mut().expect("registered for arrays");
+            let mut array = ArrayRef::Borrowed(receiver(first));
+            if !array.is_admitted(&call.host.workspace) {
+                let mut copy = array.clone();
+                copy.admit(&call.host.workspace)?;
+                array = ArrayRef::Owned(copy);
+            }
+            call.prepare(rest)?;
+            run(&array, rest)?.finish()
+        };
+        self.raw(name, types, Receiver::Written, move |call, arguments| {
+            get(call, arguments).map_err(|error| thrown(label, error))
+        });
+    }
+
     /// Adds a function whose arrays are all this session's own, and none freed.
     pub fn admitting(
         &mut self,
@@ -132,8 +157,7 @@ impl Registry {
         run: impl Fn(&Invocation, Arguments) -> Result<Dynamic> + Held,
     ) {
         self.raw(name, types, receiver, move |call, arguments| {
-            let admitted = arguments.iter_mut().try_for_each(|argument| call.host.admit(argument));
-            let ready = admitted.and_then(|()| call.step());
+            let ready = call.prepare(arguments);
             ready.and_then(|()| run(call, arguments)).map_err(|error| thrown(label, error))
         });
     }
@@ -171,8 +195,8 @@ impl Registry {
 
 /// The array that a function is called on. It is left in place: if it is a temporary in a chain,
 /// Rhai may yet write it back.
-pub fn receiver(argument: &Dynamic) -> Array {
-    argument.read_lock::<Array>().expect("registered for arrays").clone()
+pub fn receiver(argument: &Dynamic) -> DynamicReadLock<'_, Array> {
+    argument.read_lock().expect("registered for arrays")
 }
 
 pub fn check_writable(variable: &Dynamic) -> Result<()> {

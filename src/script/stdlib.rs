@@ -2,6 +2,7 @@
 //! so it can be called as a method, takes options by name, reports errors at the caller's line, and
 //! is untouched by a script's own functions of the same name as one that it calls.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rhai::{
@@ -69,7 +70,7 @@ fn run(
     global.lib.extend(natives.into_iter().chain([STDLIB.with(|ast| ast.shared_lib().clone())]));
     let result: RhaiResult<Dynamic> =
         EvalContext::new(engine, &mut global, &mut caches, &mut scope, None)
-            .call_fn(name, arguments.into_vec());
+            .call_fn(name, arguments.into_iter().map(Cow::into_owned).collect::<Vec<_>>());
     match result {
         Ok(value) => {
             let output = value.try_cast_result().map_or_else(Output::Plain, Output::Array);

@@ -13,7 +13,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("load(path)", |call| {
         Ok(open(call, |path| io::load(&call.host.workspace.current(), path))?.into())
     }),
-    ("save(path, a)", |call| Output::plain(open(call, |path| io::save(&call.array("a")?, path))?)),
+    ("save(path, a)", |call| Output::plain(open(call, |path| io::save(&*call.array("a")?, path))?)),
 ];
 
 fn open<T>(call: &Call, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {

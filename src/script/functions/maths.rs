@@ -28,8 +28,8 @@ pub const FUNCTIONS: &[Function] = &[
         }
     }),
     ("astype(a, dtype)", |call| Ok(call.array("a")?.astype(call.get("dtype", dtype)?).into())),
-    ("matmul(a, b)", |call| Ok(call.array("a")?.matmul(&call.array("b")?)?.into())),
-    ("dot(a, b)", |call| Ok(call.array("a")?.dot(&call.array("b")?)?.into())),
+    ("matmul(a, b)", |call| Ok(call.array("a")?.matmul(&*call.array("b")?)?.into())),
+    ("dot(a, b)", |call| Ok(call.array("a")?.dot(&*call.array("b")?)?.into())),
 ];
 
 /// Declares every named row of the table of elementwise functions.

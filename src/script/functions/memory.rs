@@ -89,8 +89,8 @@ fn only_array(value: &Dynamic) -> Result<Array> {
 }
 
 fn storage(call: &Call) -> Result<Output> {
-    /// The argument as Rhai passed it, as it was bound, and as it is held here.
-    const OWN_HANDLES: usize = 3;
+    /// The argument as Rhai passed it, and as it is held here.
+    const OWN_HANDLES: usize = 2;
 
     let array = call.get("a", only_array)?;
     let (id, bytes, offset) =

@@ -57,7 +57,7 @@ fn over_axes(
     reduce: impl Fn(&Array, Option<&[i64]>, bool) -> Result<Array>,
 ) -> Result<Output> {
     let axes = call.optional("axis", integers)?;
-    Ok(reduce(&call.array("a")?, axes.as_deref(), call.flag("keepdims")?)?.into())
+    Ok(reduce(&*call.array("a")?, axes.as_deref(), call.flag("keepdims")?)?.into())
 }
 
 fn accumulate(call: &Call, reducer: Reducer) -> Result<Output> {

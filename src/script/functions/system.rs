@@ -22,7 +22,7 @@ pub const FUNCTIONS: &[Function] = &[
         Some(number) => Numeric::Number(number).output(),
         None => Numeric::Number(call.array("a")?.item()?).output(),
     }),
-    ("to_list(a)", |call| Output::plain(convert::to_list(&call.array("a")?, call.engine)?)),
+    ("to_list(a)", |call| Output::plain(convert::to_list(&*call.array("a")?, call.engine)?)),
     ("format(x, spec?)", |call| {
         let spec = call.optional("spec", text)?.unwrap_or_default();
         Output::plain(display::format_number(call.get("x", number)?, &spec)?)

@@ -23,7 +23,7 @@ const FEWEST_RUNS: usize = 3;
 const MOST_RUNS: usize = 1000;
 
 pub const FUNCTIONS: &[Function] =
-    &[("explain(a)", |call| Output::plain(display::explain(&call.array("a")?)?))];
+    &[("explain(a)", |call| Output::plain(display::explain(&*call.array("a")?)?))];
 
 pub fn register(registry: &mut Registry) {
     registry.raw("timeit", &[ANY], Receiver::Read, |call, x| {
