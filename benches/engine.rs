@@ -52,12 +52,13 @@ fn overhead(criterion: &mut Criterion) {
         ("record", "x + x"),
         ("record_call", "sum(x, #{ axis: 0, keepdims: true })"),
         ("record_slice", "x[1:-1]"),
+        ("record_slices", "grid[1:-1, :-2]"),
         ("cache_hit", "compute(sqrt(x * x + 1.0) - x / 3.0)"),
         ("read_back", "sum(x * x).item()"),
     ];
     let scripts =
         scripts.map(|(name, body)| (name, format!("for i in 0..{REPEATS} {{ let y = {body}; }}")));
-    let setup = "let x = compute(rand(1000, f32)); let t = token();";
+    let setup = "let x = compute(rand(1000, f32)); let grid = compute(rand([25, 40], f32)); let t = token();";
     measure(criterion, "overhead", REPEATS, setup, &scripts);
 }
 

@@ -16,11 +16,13 @@ use crate::op::shape::MAX_AXES;
 use crate::runtime::Site;
 
 /// What stands between the brackets, in the order written.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Subscript(pub Vec<Piece>);
 
 #[derive(Clone)]
 pub enum Piece {
+    Integer(INT),
+    /// Anything else.
     Value(Dynamic),
     Colon,
     Comma,
@@ -33,10 +35,14 @@ pub const ELLIPSIS: &str = "...";
 const USUAL_PIECES: usize = 12;
 
 impl Subscript {
+    pub fn new() -> Subscript {
+        Subscript(Vec::with_capacity(USUAL_PIECES))
+    }
+
     /// `start:stop:step`, each of which may be absent.
     pub fn slice(bounds: [Option<INT>; 3]) -> Subscript {
-        let piece = |bound: INT| Piece::Value(bound.into());
-        Subscript::joined(bounds.map(|bound| Vec::from_iter(bound.map(piece))), Piece::Colon)
+        let part = |bound: Option<INT>| Vec::from_iter(bound.map(Piece::Integer));
+        Subscript::joined(bounds.map(part), Piece::Colon)
     }
 
     fn joined(parts: impl IntoIterator<Item = Vec<Piece>>, separator: Piece) -> Subscript {
@@ -45,7 +51,7 @@ impl Subscript {
 
     pub fn of(value: Dynamic) -> Subscript {
         value.try_cast_result().unwrap_or_else(|value| {
-            let mut subscript = Subscript(Vec::with_capacity(USUAL_PIECES));
+            let mut subscript = Subscript::new();
             subscript.append(value);
             subscript
         })
@@ -54,7 +60,8 @@ impl Subscript {
     /// A Rhai range is a slice.
     pub fn append(&mut self, value: Dynamic) {
         if !value.is_variant() {
-            return self.0.push(Piece::Value(value));
+            let integer = value.read_lock().map(|integer| Piece::Integer(*integer));
+            return self.0.push(integer.unwrap_or(Piece::Value(value)));
         }
         let open = value.read_lock::<Range<INT>>();
         let open = open.map(|range| (range.start, Some(range.end).filter(|&end| end != INT::MAX)));
@@ -63,8 +70,8 @@ impl Subscript {
             Some((*range.start(), range.end().checked_add(1).filter(|&end| end != 0)))
         };
         if let Some((start, stop)) = open.or_else(closed) {
-            self.0.extend([Piece::Value(start.into()), Piece::Colon]);
-            return self.0.extend(stop.map(|stop| Piece::Value(stop.into())));
+            self.0.extend([Piece::Integer(start), Piece::Colon]);
+            return self.0.extend(stop.map(Piece::Integer));
         }
         match value.try_cast_result() {
             Ok(Subscript(pieces)) => self.0.extend(pieces),
@@ -73,34 +80,40 @@ impl Subscript {
     }
 }
 
-fn selectors(index: Dynamic) -> Result<SmallVec<[Selector; 4]>> {
-    if let Ok(position) = index.as_int() {
-        return Ok(smallvec![Selector::At(position)]);
+type Selectors = SmallVec<[Selector; 4]>;
+
+fn selectors(index: Dynamic) -> Result<Selectors> {
+    if let Some(position) = index.read_lock() {
+        return Ok(smallvec![Selector::At(*position)]);
     }
     let Subscript(pieces) = Subscript::of(index);
-    let whole = match &pieces[..] {
-        [] => return Ok(smallvec![]),
-        [whole @ .., Piece::Comma] => whole,
-        whole => whole,
-    };
-    whole.split(|piece| matches!(piece, Piece::Comma)).map(selector).collect()
+    let mut selectors = Selectors::new();
+    // The last part may end with a comma too.
+    for part in pieces.split_inclusive(|piece| matches!(piece, Piece::Comma)) {
+        let ([part @ .., Piece::Comma] | part) = part;
+        selectors.push(selector(part)?);
+    }
+    Ok(selectors)
 }
 
 fn selector(pieces: &[Piece]) -> Result<Selector> {
-    if let [Piece::Value(value)] = pieces {
-        return single(value);
+    match pieces {
+        [] => fail!(Index, "a part of the index is empty"),
+        &[Piece::Integer(position)] => return Ok(Selector::At(position)),
+        [Piece::Value(value)] => return single(value),
+        _ => {}
     }
-    let bound = |pieces: &[Piece]| match pieces {
-        [Piece::Value(value)] if !value.is::<NewAxis>() => convert::integer(value).map(Some),
+    let mut parts = pieces.split(|piece| matches!(piece, Piece::Colon));
+    let mut bound = || match parts.next() {
+        Some(&[Piece::Integer(bound)]) => Ok(Some(bound)),
+        Some([Piece::Value(value)]) if !value.is::<NewAxis>() => convert::integer(value).map(Some),
         _ => Ok(None),
     };
-    let bounds = pieces.split(|piece| matches!(piece, Piece::Colon)).map(bound);
-    match bounds.collect::<Result<SmallVec<[_; 3]>>>()?[..] {
-        [start, stop] => Ok(Selector::Slice { start, stop, step: None }),
-        [start, stop, step] => Ok(Selector::Slice { start, stop, step }),
-        [_] => fail!(Index, "a part of the index is empty"),
-        _ => fail!(Index, "a slice has at most three parts, start:stop:step"),
+    let slice = Selector::Slice { start: bound()?, stop: bound()?, step: bound()? };
+    if parts.next().is_some() {
+        fail!(Index, "a slice has at most three parts, start:stop:step");
     }
+    Ok(slice)
 }
 
 fn single(value: &Dynamic) -> Result<Selector> {

@@ -36,6 +36,32 @@ fn every_form_of_slice_parses() {
 }
 
 #[test]
+fn literals_and_expressions_mix_in_an_index() {
+    for (index, expected) in [
+        ("1, 2", "6"),
+        ("-1,-1,", "11"),
+        ("n, 1:3", "[5 6]"),
+        ("1:n + 2, n", "[5 9]"),
+        ("1 + n:, 1_0 - 9", "[9]"),
+        ("0x1:, 1", "[5 9]"),
+        ("0, n::n + 1", "[1 3]"),
+        ("2, 1..3", "[ 9 10]"),
+        ("0, ..., 1.., None", "[[1]\n [2]\n [3]]"),
+        (":a[0, 2], a[::2, 1][0]", "[1 5]"),
+        ("1 /* row */, /* column */ 2", "6"),
+        ("1,\n 2\n", "6"),
+    ] {
+        let grid = "let n = 1; let a = arange(12).reshape(3, 4);";
+        shows(&format!("{grid} a[{index}]"), expected);
+        shows(&format!("{grid} (|| a[{index}]).call()"), expected);
+    }
+    shows("\"abc\"[1:]", "bc");
+    fails("eye(3)[1,, 2]", "empty");
+    fails("eye(3)[1:2:3:4]", "at most three");
+    fails("eye(3)[1:2 3]", "]");
+}
+
+#[test]
 fn plain_numbers_compare_exactly() {
     shows(
         "[1e-20 > 0.0, 0.1 + 0.2 == 0.3, 1e-20 == 0, nan == nan, nan != nan]",

@@ -1,12 +1,16 @@
 //! Maps tokens one for one as Rhai reads them, so positions in errors stay exact.
 
 use std::cell::RefCell;
+use std::iter::once;
+use std::mem::replace;
 use std::rc::Rc;
 
-use rhai::{AST, Engine, LexError, ParseError, ParseErrorType, Position, Token, TokenizerControl};
+use rhai::{
+    AST, Dynamic, Engine, LexError, ParseError, ParseErrorType, Position, Token, TokenizerControl,
+};
 
 use super::memory::FREE;
-use super::slices::Separator;
+use super::slices::{Separator, first_in_list, next_in_list};
 use super::traps::{Refusal, Traps};
 use crate::script::indexing::ELLIPSIS;
 
@@ -32,6 +36,8 @@ struct Reader {
 #[derive(Default)]
 struct Bracket {
     is_index: bool,
+    /// A keyword has begun a list, which takes the rest of the index.
+    is_list: bool,
     traps: Traps,
 }
 
@@ -41,6 +47,8 @@ enum Previous {
     Module,
     /// The start of an index, or one of its separators.
     Separator,
+    /// A `..` in an index.
+    Range,
     As,
     /// What makes the next name a property, a part of a path or a new function.
     Qualifier,
@@ -86,13 +94,20 @@ pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
     }
 }
 
-/// The first character, but for spaces, after a token's text. `None` if the script is not at hand.
-fn next_character(token: &str, position: Position) -> Option<char> {
+/// Searches the text from a position on. `None` if the script is not at hand.
+fn look_ahead<T>(
+    position: Position,
+    search: impl FnOnce(&mut dyn Iterator<Item = char>) -> Option<T>,
+) -> Option<T> {
     LINES.with_borrow(|lines| {
         let (line, column) = (position.line()?, position.position()?);
-        let rest = lines.iter().skip(line - 1).flat_map(|line| line.chars());
-        rest.skip(column - 1 + token.len()).find(|character| !character.is_whitespace())
+        search(&mut lines.iter().skip(line - 1).flat_map(|line| line.chars()).skip(column - 1))
     })
+}
+
+/// The first character, but for spaces, after a token's text.
+fn next_character(token: &str, position: Position) -> Option<char> {
+    look_ahead(position, |text| text.skip(token.len()).find(|next| !next.is_whitespace()))
 }
 
 fn is_at_hand() -> bool {
@@ -118,10 +133,7 @@ impl Reader {
         let separator = self.separator(&token);
         let after_operand = matches!(self.previous, Previous::Operand | Previous::Module);
         let token = match (separator, token) {
-            (Some(separator), _) if self.previous == Previous::Separator => separator.prefix(),
-            (Some(separator), token) => {
-                infix(separator, next_character(token.literal_syntax(), position))
-            }
+            (Some(separator), token) => self.punctuate(separator, &token, position),
             (_, Token::Reserved(dots)) if self.bracket.is_index && dots.as_str() == ELLIPSIS => {
                 Token::StringConstant(dots)
             }
@@ -150,8 +162,44 @@ impl Reader {
             self.previous = Previous::Separator;
             return token;
         }
+        let is_first_in_part = self.previous == Previous::Separator;
         self.previous = self.note(&token, after_operand);
-        token
+        match token {
+            Token::IntegerConstant(integer) if is_first_in_part && self.can_list(position) => {
+                self.list(integer.into())
+            }
+            token => token,
+        }
+    }
+
+    /// Whether the integer at a position is all of its part, in an index that is more than Rhai's own
+    /// `a[1]` or `a[1:]`.
+    fn can_list(&self, position: Position) -> bool {
+        let found = look_ahead(position, |text| {
+            let mut rest = text.skip(1).skip_while(char::is_ascii_digit);
+            let end = rest.next().filter(|end| matches!(end, ':' | ',' | ']'))?;
+            let next = once(end).chain(rest).find(|&next| next != ':' && !next.is_whitespace())?;
+            Some(self.bracket.is_list || !matches!(next, ']' | '/'))
+        });
+        found.unwrap_or(false)
+    }
+
+    fn list(&mut self, item: Dynamic) -> Token {
+        match replace(&mut self.bracket.is_list, true) {
+            true => next_in_list(item),
+            false => first_in_list(item),
+        }
+    }
+
+    fn punctuate(&mut self, separator: Separator, token: &Token, position: Position) -> Token {
+        match self.previous {
+            // The rest of the index is the range's right side, and so a list of its own.
+            Previous::Range => self.bracket.is_list = false,
+            Previous::Separator => {}
+            _ if self.bracket.is_list => {}
+            _ => return infix(separator, next_character(token.literal_syntax(), position)),
+        }
+        self.list(separator.item())
     }
 
     fn separator(&self, token: &Token) -> Option<Separator> {
@@ -172,14 +220,14 @@ impl Reader {
             LeftBracket | QuestionBracket | LeftParen | LeftBrace | MapStart => {
                 let is_index = after_operand && matches!(token, LeftBracket | QuestionBracket);
                 let inner = Bracket { is_index, ..Bracket::default() };
-                self.outer.push(std::mem::replace(&mut self.bracket, inner));
+                self.outer.push(replace(&mut self.bracket, inner));
                 if is_index { Previous::Separator } else { Previous::Other }
             }
             RightBracket | RightParen | RightBrace => {
                 self.bracket = self.outer.pop().unwrap_or_default();
                 if *token == RightBrace { Previous::Other } else { Previous::Operand }
             }
-            ExclusiveRange if self.bracket.is_index => Previous::Separator,
+            ExclusiveRange if self.bracket.is_index => Previous::Range,
             As => Previous::As,
             Period | Elvis | DoubleColon | Fn => Previous::Qualifier,
             Identifier(name) => {
