@@ -1,5 +1,6 @@
 //! Basic indexing, to read and to assign.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Array, Grain, Operand};
@@ -46,58 +47,72 @@ fn resolve_slice(
     })
 }
 
-impl Array {
-    fn select(&self, selectors: &[Selector]) -> Result<(Window, Shape)> {
-        let count = |kind: Selector| selectors.iter().filter(|&&selector| selector == kind).count();
-        let ellipses = count(Selector::Ellipsis);
-        let given = selectors.len() - ellipses - count(Selector::NewAxis);
-        if ellipses > 1 {
-            fail!(Index, "an index may hold only one `...`");
-        }
-        let Some(unnamed) = self.ndim().checked_sub(given) else {
-            fail!(Index, "too many indices: {given} for the shape {:?}", self.shape());
-        };
-        let spelt_out = selectors
-            .iter()
-            .chain((ellipses == 0).then_some(&Selector::Ellipsis))
-            .flat_map(|&selector| match selector {
-                Selector::Ellipsis => std::iter::repeat_n(Selector::ALL, unnamed),
-                other => std::iter::repeat_n(other, 1),
-            });
+/// What an index shows of an array.
+struct Selection {
+    window: Window,
+    shape: Shape,
+}
 
-        let (mut window, mut shape) = (Window::of_axes(0, []), Shape::new());
-        for selector in spelt_out {
-            let axis = window.origin.len();
-            match selector {
-                Selector::At(position) => {
-                    let extent = self.shape()[axis];
-                    let Some(position) = shape::from_end(position, extent) else {
-                        fail!(
-                            Index,
-                            "index {position} is out of range for axis {axis} of size {extent}"
-                        );
-                    };
-                    window.origin.push(position);
-                }
-                Selector::Slice { start, stop, step } => {
-                    let (first, step, count) =
-                        resolve_slice([start, stop], step.unwrap_or(1), self.shape()[axis])?;
-                    window.origin.push(first);
-                    window.moves.push(Some((axis, step)));
-                    shape.push(count);
-                }
-                Selector::NewAxis | Selector::Ellipsis => {
-                    window.moves.push(None);
-                    shape.push(1);
-                }
+impl Selection {
+    /// Applies a selector to the first of the array's axes that has had none.
+    fn push(&mut self, selector: Selector, extents: &[usize]) -> Result<()> {
+        let Selection { window, shape } = self;
+        let axis = window.origin.len();
+        match selector {
+            Selector::At(position) => {
+                let extent = extents[axis];
+                let Some(position) = shape::from_end(position, extent) else {
+                    fail!(
+                        Index,
+                        "index {position} is out of range for axis {axis} of size {extent}"
+                    );
+                };
+                window.origin.push(position);
+            }
+            Selector::Slice { start, stop, step } => {
+                let (first, step, count) =
+                    resolve_slice([start, stop], step.unwrap_or(1), extents[axis])?;
+                window.origin.push(first);
+                window.moves.push(Some((axis, step)));
+                shape.push(count);
+            }
+            Selector::NewAxis | Selector::Ellipsis => {
+                window.moves.push(None);
+                shape.push(1);
             }
         }
-        shape::check(&shape)?;
-        Ok((window, shape))
+        Ok(())
+    }
+}
+
+impl Array {
+    fn select(&self, selectors: &[Selector]) -> Result<Selection> {
+        let count = |is: fn(&&Selector) -> bool| selectors.iter().filter(is).count();
+        if count(|selector| matches!(selector, Selector::Ellipsis)) > 1 {
+            fail!(Index, "an index may hold only one `...`");
+        }
+        let given = count(|selector| matches!(selector, Selector::At(_) | Selector::Slice { .. }));
+        let extents = self.shape();
+        let Some(unnamed) = extents.len().checked_sub(given) else {
+            fail!(Index, "too many indices: {given} for the shape {extents:?}");
+        };
+        let mut selection = Selection { window: Window::default(), shape: Shape::new() };
+        for &selector in selectors {
+            let (selector, axes) = match selector {
+                Selector::Ellipsis => (Selector::ALL, unnamed),
+                other => (other, 1),
+            };
+            (0..axes).try_for_each(|_| selection.push(selector, extents))?;
+        }
+        while selection.window.origin.len() < extents.len() {
+            selection.push(Selector::ALL, extents)?;
+        }
+        shape::check(&selection.shape)?;
+        Ok(selection)
     }
 
     pub(crate) fn index(&self, selectors: &[Selector]) -> Result<Array> {
-        let (window, shape) = self.select(selectors)?;
+        let Selection { window, shape } = self.select(selectors)?;
         Ok(self.window(window, shape))
     }
 
@@ -113,16 +128,16 @@ impl Array {
     /// place if it can: a chain of those would cost a pass over the whole array for each. But a few
     /// edges of a stencil, set in a result that is yet to be computed, ride along.
     pub(crate) fn assign(&mut self, selectors: &[Selector], value: Operand) -> Result<()> {
-        let (window, selected) = self.select(selectors)?;
+        let selection = self.select(selectors)?;
         let rides_along = || {
-            value.array().is_none_or(|part| self.is_edge_copy(&window, part))
+            value.array().is_none_or(|part| self.is_edge_copy(&selection.window, part))
                 && self.handle.patches().is_some_and(|count| count < MOST_PATCHES)
         };
-        let runs_now = is_patch(shape::size(&selected), self.size()) && !rides_along();
+        let runs_now = is_patch(shape::size(&selection.shape), self.size()) && !rides_along();
         if runs_now {
             self.runtime().isolate(&self.handle)?;
         }
-        let new = self.updated(selectors, value)?;
+        let new = self.replaced(&selection, value)?;
         let old = std::mem::replace(self, new);
         if !runs_now {
             return Ok(());
@@ -152,6 +167,10 @@ impl Array {
 
     /// This array with a part replaced.
     pub(super) fn updated(&self, selectors: &[Selector], value: Operand) -> Result<Array> {
+        self.replaced(&self.select(selectors)?, value)
+    }
+
+    fn replaced(&self, selection: &Selection, value: Operand) -> Result<Array> {
         let dtype = self.dtype();
         if super::elementwise::promoted(&[value]).is_float() && !dtype.is_float() {
             fail!(
@@ -159,12 +178,12 @@ impl Array {
                 "cannot assign floats into an array of {dtype}: convert one side with astype"
             );
         }
-        let (window, selected) = self.select(selectors)?;
+        let Selection { window, shape: selected } = selection;
         let mut region: Region =
             window.origin.iter().map(|&start| Span { start, step: 1, count: 1 }).collect();
         // The value as the region sees it: with this array's axes, all rising.
         let mut aligned = Window::of_axes(selected.len(), (0..self.ndim()).map(|_| None));
-        for (from, (movement, &count)) in window.moves.iter().zip(&selected).enumerate() {
+        for (from, (movement, &count)) in window.moves.iter().zip(selected).enumerate() {
             let Some((axis, step)) = *movement else { continue };
             let first = if step < 0 { count - 1 } else { 0 };
             let stride = step.unsigned_abs() as usize;
@@ -174,9 +193,12 @@ impl Array {
         }
 
         let counts: Shape = region.iter().map(|span| span.count).collect();
-        let array = value.array().map(|array| array.fitted(&selected)).transpose()?;
-        let array = array.map(|array| array.window(aligned, counts.clone()));
-        let value = array.as_ref().map_or(value, Operand::Array);
+        let array = value.array().map(|array| array.fitted(selected)).transpose()?;
+        let array = array.map(|array| match aligned.is_identity() {
+            true => array,
+            false => Cow::Owned(array.window(aligned, shape::copy(&counts))),
+        });
+        let value = array.as_deref().map_or(value, Operand::Array);
         if counts.contains(&0) {
             return Ok(self.clone());
         }
@@ -189,11 +211,14 @@ impl Array {
     }
 
     /// Broadcasts a value for assignment, which may also drop leading axes of one element.
-    fn fitted(&self, shape: &[usize]) -> Result<Array> {
-        let (extra, rest) = self.shape().split_at(self.ndim().saturating_sub(shape.len()));
-        match extra.iter().all(|&extent| extent == 1) {
-            true => self.clone().reshaped(rest.into()).broadcast_to(shape),
-            false => self.broadcast_to(shape),
+    fn fitted(&self, shape: &[usize]) -> Result<Cow<'_, Array>> {
+        if self.shape() == shape {
+            return Ok(Cow::Borrowed(self));
         }
+        let (extra, rest) = self.shape().split_at(self.ndim().saturating_sub(shape.len()));
+        Ok(Cow::Owned(match extra.iter().all(|&extent| extent == 1) {
+            true => self.clone().reshaped(rest.into()).broadcast_to(shape)?,
+            false => self.broadcast_to(shape)?,
+        }))
     }
 }

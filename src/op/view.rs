@@ -14,7 +14,7 @@ pub enum View {
 }
 
 /// A linear map from a view's indices to its input's: slices, transposes, flips and broadcasts.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Window {
     /// The input's index of the view's first element.
     pub origin: Shape,
@@ -27,6 +27,12 @@ impl Window {
     pub fn of_axes(ndim: usize, axes: impl IntoIterator<Item = Option<usize>>) -> Window {
         let moves = axes.into_iter().map(|axis| axis.map(|axis| (axis, 1))).collect();
         Window { origin: smallvec![0; ndim], moves }
+    }
+
+    /// Whether it leaves every index as it is.
+    pub fn is_identity(&self) -> bool {
+        let unmoved = (0..self.origin.len()).map(|axis| Some((axis, 1)));
+        self.origin.iter().all(|&start| start == 0) && self.moves.iter().copied().eq(unmoved)
     }
 
     /// The one window that shows what `outer` shows of this one.
