@@ -28,7 +28,7 @@ impl Runtime {
 
     fn sweep(&self) {
         let state = &mut *self.state.lock();
-        let known = [&state.fresh, &state.older, &state.stored].into_iter().flatten();
+        let known = [state.fresh.nodes(), &state.older, &state.stored].into_iter().flatten();
         let nodes: Vec<_> = known.filter_map(Weak::upgrade).collect();
         let kept = nodes.iter().filter(|node| node.kept.load(SeqCst) > 0);
         let needed = Node::recipes(kept.cloned());
@@ -40,8 +40,7 @@ impl Runtime {
         }
         state.plans.clear();
         if self.kept.load(SeqCst) == 0 {
-            (state.fresh, state.listed, state.older, state.stored, state.stuck) =
-                Default::default();
+            (state.fresh, state.older, state.stored, state.stuck) = Default::default();
             self.pool.retire();
         }
     }

@@ -6,9 +6,8 @@ use std::sync::{Arc, Weak};
 use super::execute::Prepared;
 use super::node::Node;
 use super::pace::{MOST_PENDING, Pace};
-
 use super::snapshot::Values;
-use super::{Census, Handle, Runtime, Site, State};
+use super::{Handle, Runtime, Site, State};
 use crate::error::{Error, Result};
 use crate::plan::{self, Demand};
 
@@ -38,12 +37,12 @@ impl Runtime {
     /// Called before a script's call, if the journal shows a backlog: flushes, if it is time to.
     pub(super) fn step(&self, site: Site) -> Result<()> {
         let state = &mut *self.state.lock();
-        let State { fresh, census, pace, .. } = state;
-        let pending = fresh.len();
-        pace.weigh(pending, || self.is_heavy(fresh));
+        let State { fresh, pace, .. } = state;
+        let pending = fresh.nodes().len();
+        pace.weigh(pending, || self.is_heavy(fresh.nodes()));
 
-        if pace.is_due(site, pending, || census.count_live(fresh)) {
-            let latest = fresh.iter().rev().filter_map(Weak::upgrade).take(LATEST);
+        if pace.is_due(site, pending, || fresh.count_live(&self.dropped)) {
+            let latest = fresh.nodes().iter().rev().filter_map(Weak::upgrade).take(LATEST);
             let bytes = latest.map(|node| node.bytes()).fold(0, usize::max);
             let compiles = self.journal.compiles.load(Relaxed);
             self.flush(state, &[])?;
@@ -114,14 +113,11 @@ impl Runtime {
         state.overgrown.clear();
         let mut orphans = std::mem::take(&mut *self.orphans.lock());
         let readers = orphans.iter().filter_map(Weak::upgrade).flat_map(|node| node.live_readers());
-        let fresh = state.fresh.iter().filter_map(Weak::upgrade).filter(|node| node.is_live());
-        let considered: Vec<_> = readers.chain(fresh).collect();
+        let considered: Vec<_> = readers.chain(state.fresh.live(0, &self.dropped)).collect();
 
         let outcome = self.store(state, &considered, asked, Spending::Usual);
         state.list_fresh();
         state.fresh.clear();
-        state.listed = 0;
-        state.census = Census::default();
         state.pace.restart();
         if !is_refusal(&outcome) {
             return outcome;

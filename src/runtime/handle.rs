@@ -24,6 +24,7 @@ impl Released {
     pub fn reclaim(self) -> Option<Handle> {
         let node = self.0.upgrade()?;
         node.handles.fetch_add(1, Relaxed);
+        node.runtime.dropped.remove(node.serial);
         Some(Handle { node, is_kept: false })
     }
 }
@@ -158,6 +159,7 @@ impl Clone for Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         if self.node.handles.fetch_sub(1, SeqCst) == 1 {
+            self.runtime().dropped.insert(self.node.serial);
             self.runtime().settle(&self.node);
         }
         if self.is_kept {

@@ -4,6 +4,7 @@ mod awaited;
 mod ending;
 mod execute;
 mod flush;
+mod fresh;
 mod handle;
 mod inspect;
 mod journal;
@@ -35,6 +36,7 @@ use crate::memory::{Buffer, Label, MemoryStats, Pool};
 use crate::op::{DType, Operation, Shape, shape};
 
 use execute::Prepared;
+use fresh::{Dropped, Fresh};
 use journal::count;
 use node::{Content, Node, push_weak};
 use pace::Pace;
@@ -54,6 +56,7 @@ pub struct Runtime {
     state: Mutex<State>,
     /// Stored nodes that have lost their names but not their readers. A drop takes only this lock.
     orphans: Mutex<Vec<Weak<Node>>>,
+    dropped: Dropped,
     /// The handles that the host keeps.
     kept: AtomicUsize,
     has_ended: AtomicBool,
@@ -62,13 +65,7 @@ pub struct Runtime {
 }
 
 struct State {
-    /// How many operations have ever been recorded.
-    recorded: u64,
-
-    /// What was recorded since the last flush.
-    fresh: Vec<Weak<Node>>,
-    /// How many of those are already listed as readers of their inputs.
-    listed: usize,
+    fresh: Fresh,
     /// What was still pending after a flush.
     older: Vec<Weak<Node>>,
     stored: Vec<Weak<Node>>,
@@ -77,51 +74,26 @@ struct State {
     /// The values whose recipes the last flush found too long to leave.
     overgrown: Vec<Weak<Node>>,
     pace: Pace,
-    census: Census,
     /// Empty between flushes, which reuse its room.
     snapshot: Snapshot,
     plans: LruCache<Key, (Prepared, Arrangement), FxBuildHasher>,
 }
 
-/// The fresh values that were live when they were last counted.
-#[derive(Default)]
-struct Census {
-    live: Vec<Weak<Node>>,
-    counted: usize,
-}
-
-impl Census {
-    fn count_live(&mut self, fresh: &[Weak<Node>]) -> usize {
-        self.live.extend(fresh.iter().skip(self.counted).cloned());
-        self.counted = fresh.len();
-        self.live.retain(|node| node.upgrade().is_some_and(|node| node.is_live()));
-        self.live.len()
-    }
-}
-
 impl State {
     fn list_fresh(&mut self) {
-        let unlisted = self.fresh[self.listed..].iter().filter_map(Weak::upgrade);
-        for node in unlisted.filter(|node| node.is_pending()) {
-            node.list();
-            push_weak(&mut self.older, &node);
-        }
-        self.listed = self.fresh.len();
+        self.fresh.list(&mut self.older);
     }
 }
 
 impl Runtime {
     fn new(device: Arc<Device>, journal: Arc<Journal>, quota: Quota) -> Arc<Runtime> {
         let state = State {
-            recorded: 0,
-            fresh: Vec::new(),
-            listed: 0,
+            fresh: Fresh::default(),
             older: Vec::new(),
             stored: Vec::new(),
             stuck: Vec::new(),
             overgrown: Vec::new(),
             pace: Pace::default(),
-            census: Census::default(),
             snapshot: Snapshot::default(),
             plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
         };
@@ -131,6 +103,7 @@ impl Runtime {
             most_work: quota.work.unwrap_or(usize::MAX),
             state: Mutex::new(state),
             orphans: Mutex::default(),
+            dropped: Dropped::new(),
             kept: AtomicUsize::new(0),
             has_ended: AtomicBool::new(false),
             spares_cycles: AtomicBool::new(false),
@@ -168,16 +141,15 @@ impl Runtime {
             return self.hold(dtype, shape, Content::Empty).kept(is_kept);
         }
         let state = &mut *self.state.lock();
-        state.recorded += 1;
-        let node =
-            Node::new(self, dtype, shape, state.recorded, Content::Pending(operation, inputs));
-        state.fresh.push(Arc::downgrade(&node));
+        let content = Content::Pending(operation, inputs);
+        let node = Node::new(self, dtype, shape, state.fresh.next_serial(), content);
+        state.fresh.push(&node);
         self.note_backlog(state);
         Handle { node, is_kept: false }.kept(is_kept)
     }
 
     fn note_backlog(&self, state: &State) {
-        if state.fresh.len() >= state.pace.threshold() {
+        if state.fresh.nodes().len() >= state.pace.threshold() {
             self.journal.has_backlog.store(true, Relaxed);
         }
     }

@@ -209,6 +209,9 @@ impl Node {
     }
 
     pub fn buffer(&self) -> Option<Arc<Buffer>> {
+        if self.is_pending() {
+            return None;
+        }
         match &self.state.lock().content {
             Content::Stored(buffer) => Some(buffer.clone()),
             _ => None,
