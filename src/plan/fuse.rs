@@ -19,8 +19,8 @@ const NEIGHBOURS: usize = 4;
 /// From this many evaluations on, they take longer than a launch does.
 const BUSY: f64 = (1 << 16) as f64;
 
-/// The longest reduction that is unrolled, and the most copies of its body in one kernel.
-const UNROLLED: [usize; 2] = [SHORT, 64];
+/// The most copies in one kernel of the body of a reduction that is unrolled.
+const MOST_COPIES: usize = 64;
 
 /// A value of this many bytes does not stay in a GPU's cache.
 const UNCACHED: usize = 32 << 20;
@@ -55,7 +55,13 @@ pub fn fuse(survey: &Survey, target: &Target, budget: usize) -> Fused {
     let fused = Fused { stages: Vec::new(), recomputed: Vec::new() };
     let readers = vec![Vec::new(); survey.entries.len()];
     let mut fuser = Fuser { survey, target, budget, fused, readers };
-    for (node, entry) in survey.entries.iter().enumerate().rev() {
+    let mut entries: Vec<_> = survey.entries.iter().enumerate().collect();
+    // Partial results come right after their input, so those of one input can share a kernel.
+    entries.sort_by_key(|&(node, entry)| match entry.order {
+        Some(order) if order.parts() > 1 => entry.node.inputs[0] as usize,
+        _ => node,
+    });
+    for (node, entry) in entries.into_iter().rev() {
         if entry.node.operation().is_none() || (!entry.kept && fuser.readers[node].is_empty()) {
             continue;
         }
@@ -165,7 +171,8 @@ impl Fuser<'_> {
         }
         let is_shared = nest.space.reach(&nest.sites[site].index).spread.is_none();
         let repeated_by_lanes = order.length > SHORT && lanes > 1 && is_shared;
-        let starved = 4 * nest.domain.items() * lanes < entry.node.size().min(self.target.threads)
+        let starved = nest.domain.parts == 1
+            && 4 * nest.domain.items() * lanes < entry.node.size().min(self.target.threads)
             && nest.runs(level) * order.length as f64 > BUSY
             && nest.runs(level) * 2.0 > entry.node.size() as f64;
         !repeated_by_lanes && (!starved || entry.is_expanded())
@@ -174,17 +181,20 @@ impl Fuser<'_> {
     fn inline(&mut self, stage: usize, node: usize) {
         let (survey, budget) = (self.survey, self.budget);
         let nest = self.nest_mut(stage);
-        let sites = nest.sites_of(node);
+        let (sites, entry) = (nest.sites_of(node), &survey.entries[node]);
+        // Of two nested reductions, the inner one gains more.
+        let is_nested = entry.node.inputs().any(|input| survey.entries[input].has_short_fold);
+        let longest = if is_nested && nest.domain.inner == 1 { SHORT / 2 } else { SHORT };
         for &site in &sites {
-            let unroll = survey.entries[node].order.is_some_and(|order| {
+            let unroll = entry.order.is_some_and(|order| {
                 let is_busy = nest.runs(nest.level(site)) * order.length as f64 >= BUSY;
                 order.lanes == 1
-                    && order.length <= if is_busy { UNROLLED[0] } else { NARROW }
-                    && order.length * sites.len() <= UNROLLED[1].min(budget)
+                    && order.length <= if is_busy { longest } else { NARROW }
+                    && order.length * sites.len() <= MOST_COPIES.min(budget)
             });
             nest.inline(survey, site, unroll);
         }
-        for input in survey.entries[node].node.inputs() {
+        for input in entry.node.inputs() {
             self.read(stage, input);
         }
     }

@@ -199,6 +199,10 @@ impl Space {
             rest = dividend.clone();
         }
         let [low, high] = self.bounds(&rest);
+        if low >= 0 && low == high && rest.offset == 0 {
+            quotient.add(&self.fixed(low / divisor), 1);
+            return (quotient, self.fixed(low % divisor));
+        }
         if low >= 0 && low / divisor == high / divisor {
             return (quotient.shifted(low / divisor), rest.shifted(low % divisor - low));
         }

@@ -36,6 +36,9 @@ pub struct Site {
 
 const STORING: usize = usize::MAX;
 
+/// No split reduction follows from another in its kernel, so all of them share a pass.
+const SPLITTING: usize = STORING - 1;
+
 /// A costly value is computed in at most this many loops: softmax needs three.
 pub const MOST_PASSES: usize = 3;
 
@@ -170,14 +173,15 @@ impl Nest {
         let Domain { rows, inner, parts, lanes, width, .. } = self.domain;
         let shape = &shape[..shape.len() - usize::from(parts > 1)];
         let length = crate::op::shape::size(shape) / rows;
-        let (within, level) = if length <= NARROW || inner > 1 {
-            ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
-        } else {
-            let width = if length.is_multiple_of(width) { width } else { 1 };
-            let order = Order { length, lanes, width, chunk: length };
-            let (number, counter) = self.space.counter(None, order);
-            (vec![counter], Some(number))
-        };
+        let (within, level) =
+            if length <= NARROW || inner > 1 || parts > 1 && self.domain.held.is_none() {
+                ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
+            } else {
+                let width = if length.is_multiple_of(width) { width } else { 1 };
+                let (number, counter) =
+                    self.space.counter(None, Order::whole(length, lanes, width));
+                (vec![counter], Some(number))
+            };
         let (outer, mut first) = self.space.divide(&self.row, inner);
         first.add(&outer, (length * inner) as i64);
         let index = |within: Affine| {
@@ -271,7 +275,8 @@ impl Nest {
                 } else {
                     let around = self.space.level(&index).filter(|_| order.lanes == 1);
                     let (number, counter) = self.space.counter(around, order);
-                    (computed.fold, passes) = (Some(number), smallvec![node]);
+                    let pass = if order.parts() > 1 { SPLITTING } else { node };
+                    (computed.fold, passes) = (Some(number), smallvec![pass]);
                     vec![counter]
                 };
                 for position in &positions {

@@ -17,6 +17,9 @@ pub const BLOCK: usize = 32;
 /// The elements in a pack of a spread loop.
 const WIDTH: usize = 4;
 
+/// The most results that one lane accumulates side by side, and the most bytes in them.
+const GATHERED: [usize; 2] = [64, 320];
+
 /// One item must fold the partial results, so they are kept to this many.
 const MOST_PARTS: usize = 1 << 14;
 
@@ -31,11 +34,14 @@ pub struct Order {
     /// The elements that one item folds. Below `length`, the reduction is split: one kernel
     /// stores partial results, and a second reduction folds those.
     pub chunk: usize,
+    /// Whether each lane accumulates all of the results, as it can if those are few. A fold of all
+    /// pairs then computes what it follows from once, and stores none of that.
+    pub is_gathered: bool,
 }
 
 impl Order {
     /// For a loop that is no reduction.
-    pub const SERIAL: Order = Order { length: 1, lanes: 1, width: 1, chunk: 1 };
+    pub const SERIAL: Order = Order::whole(1, 1, 1);
 
     /// Integers fold to the same in any order, so theirs may also suit the `source`: the widest
     /// dtype that they are computed from. Several elements of a narrow one then count as one.
@@ -46,6 +52,10 @@ impl Order {
         [dtype, source]: [DType; 2],
         target: &Target,
     ) -> Order {
+        let are_few = (2..=GATHERED[0].min(GATHERED[1] / dtype.size())).contains(&results);
+        if reduction.is_outer && are_few && target.is_filled_by(length as f64) {
+            return Order::gathered(length, target);
+        }
         let density = (PACK_BYTES / WIDTH / source.size()).min(length / (2 * SHORT));
         let is_large = target.is_filled_by(length as f64 * results as f64);
         if density < 2 || dtype.is_float() || !is_large || !is_contiguous(reduction, results) {
@@ -55,6 +65,14 @@ impl Order {
         let words = Order::of_words(length.div_ceil(density), results, reduction, dtype, target);
         let (width, chunk) = (WIDTH * density, (words.chunk * density).min(length));
         Order { length, width, chunk, ..words }
+    }
+
+    /// It is the same for any count of results, so such reductions share their kernel.
+    fn gathered(length: usize, target: &Target) -> Order {
+        let lanes = target.lanes[1];
+        let parts = (target.threads / 4 / lanes).max(length.div_ceil(BLOCK * lanes));
+        let trip = length.div_ceil(lanes * parts.clamp(2, MOST_PARTS)).next_multiple_of(2);
+        Order { length, lanes, width: 1, chunk: trip * lanes, is_gathered: true }
     }
 
     fn of_words(
@@ -106,12 +124,16 @@ impl Order {
             && length.is_multiple_of(width)
             && target.is_filled_by(length as f64 * results as f64);
         let width = if is_packed { width } else { 1 };
-        Order { length, lanes, width, chunk: (trip * lanes).min(length) }
+        Order { length, lanes, width, chunk: (trip * lanes).min(length), is_gathered: false }
+    }
+
+    pub const fn whole(length: usize, lanes: usize, width: usize) -> Order {
+        Order { length, lanes, width, chunk: length, is_gathered: false }
     }
 
     /// The order for the partial results of a split reduction.
     pub fn unsplit(length: usize, target: &Target) -> Order {
-        Order { length, lanes: lanes_for(length, target), width: 1, chunk: length }
+        Order::whole(length, lanes_for(length, target), 1)
     }
 
     /// Whether the lanes can keep all of the elements in their registers.

@@ -12,6 +12,9 @@ use crate::op::{Operation, shape};
 /// The most weight in all the copies of a body. It bounds registers and the time to compile.
 const BUDGET: usize = 640;
 
+/// The weight of summing blocks.
+const COMPENSATION: usize = 8;
+
 /// The most elements that a thread has under way in a loop, and the most iterations.
 const UNDER_WAY: [usize; 2] = [32, 8];
 
@@ -116,7 +119,12 @@ impl Body<'_> {
             match (node.operation(), &site.computed) {
                 (Some(Operation::Map(function)), Some(_)) => function.cost() as usize,
                 (Some(Operation::View(_)), Some(_)) => 0,
-                (_, Some(computed)) => computed.inputs.len(),
+                (_, Some(computed)) => {
+                    let is_blocked =
+                        |number: usize| self.nest.space.loops[number].order.is_blocked();
+                    computed.inputs.len()
+                        + COMPENSATION * usize::from(computed.fold.is_some_and(is_blocked))
+                }
                 (_, None) => usize::from(node.source != Source::Scalar),
             }
         };
@@ -238,6 +246,7 @@ impl Body<'_> {
             repeats * across <= UNDER_WAY[0] * order.density()
                 && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
                 && *repeats <= trips(order).min(order.block() / order.width)
+                && (!order.is_gathered || *repeats <= 2)
                 && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))
         };
         let repeats = (1..=UNDER_WAY[1].ilog2()).rev().map(|bits| 1 << bits).find(fits);

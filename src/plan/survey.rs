@@ -35,6 +35,8 @@ pub struct Entry {
     pub weight: u32,
     /// The elements in the largest source of its values.
     footprint: usize,
+    /// Whether computing it takes a reduction that is short enough to unroll.
+    pub has_short_fold: bool,
     pub rows: Option<Rows>,
     /// For partial sums of columns, the order of a reduction of each row that they follow from.
     pub across: Option<Order>,
@@ -148,6 +150,8 @@ impl Survey {
             .max()
             .map_or(node.size(), |largest| largest.saturating_mul(slack).min(node.size()));
         let (weight, rows) = (self.weight(&node, order), self.rows(&node, order));
+        let has_short_fold = order.is_some_and(|order| order.lanes == 1 && order.length <= SHORT)
+            || inputs().any(|input| input.has_short_fold && !input.is_likely_stored());
         let barrier = node.operation() == Some(&Operation::Matmul)
             || order.is_some_and(|order| order.parts() > 1);
         let kept = node.demand == Demand::Asked;
@@ -157,6 +161,7 @@ impl Survey {
             order,
             weight,
             footprint,
+            has_short_fold,
             rows,
             across: None,
             barrier,
@@ -187,9 +192,14 @@ impl Survey {
     fn rows(&self, node: &Node, order: Option<Order>) -> Option<Rows> {
         if let (Some(Operation::Reduce(reduction)), Some(order)) = (node.operation(), order) {
             let results = &node.shape[..node.shape.len() - usize::from(order.parts() > 1)];
-            let together =
-                results.last().filter(|&&last| last == reduction.stride && last <= NARROW);
-            let count = node.size() / order.parts() / together.unwrap_or(&1);
+            let together = match order.is_gathered {
+                true => shape::size(results),
+                false => *results
+                    .last()
+                    .filter(|&&last| last == reduction.stride && last <= NARROW)
+                    .unwrap_or(&1),
+            };
+            let count = node.size() / order.parts() / together;
             if order.lanes > 1 || order.parts() > 1 || reduction.stride == 1 {
                 return Some(Rows { count, order, inner: 1 });
             }

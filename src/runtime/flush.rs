@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
+use smallvec::SmallVec;
+
 use super::execute::Prepared;
 use super::node::Node;
-use super::pace::{MOST_PENDING, Pace};
+use super::pace::MOST_PENDING;
 use super::snapshot::Values;
 use super::{Handle, Runtime, Site, State};
 use crate::error::{Error, Result};
@@ -64,7 +66,8 @@ impl Runtime {
 
     /// Forgets the call sites of a script that has ended.
     pub fn forget_sites(&self) {
-        self.state.lock().pace = Pace::default();
+        let state = &mut *self.state.lock();
+        (state.pace, state.foresight) = Default::default();
     }
 
     /// Stores values, without waiting for the device. A slice of a stored value stays a slice.
@@ -115,7 +118,10 @@ impl Runtime {
         let readers = orphans.iter().filter_map(Weak::upgrade).flat_map(|node| node.live_readers());
         let considered: Vec<_> = readers.chain(state.fresh.live(0, &self.dropped)).collect();
 
-        let outcome = self.store(state, &considered, asked, Spending::Usual);
+        let due = state.foresight.due(if asked.is_empty() { &[] } else { &considered });
+        let wanted: SmallVec<[_; 4]> = asked.iter().cloned().chain(due).collect();
+        let outcome = self.store(state, &considered, &wanted, Spending::Usual);
+        state.foresight.learn(&considered);
         state.list_fresh();
         state.fresh.clear();
         state.pace.restart();

@@ -4,6 +4,7 @@ mod awaited;
 mod ending;
 mod execute;
 mod flush;
+mod foresight;
 mod fresh;
 mod handle;
 mod inspect;
@@ -36,6 +37,7 @@ use crate::memory::{Buffer, Label, MemoryStats, Pool};
 use crate::op::{DType, Operation, Shape, shape};
 
 use execute::Prepared;
+use foresight::Foresight;
 use fresh::{Dropped, Fresh};
 use journal::count;
 use node::{Content, Node, push_weak};
@@ -74,6 +76,7 @@ struct State {
     /// The values whose recipes the last flush found too long to leave.
     overgrown: Vec<Weak<Node>>,
     pace: Pace,
+    foresight: Foresight,
     /// Empty between flushes, which reuse its room.
     snapshot: Snapshot,
     plans: LruCache<Key, (Prepared, Arrangement), FxBuildHasher>,
@@ -94,6 +97,7 @@ impl Runtime {
             stuck: Vec::new(),
             overgrown: Vec::new(),
             pace: Pace::default(),
+            foresight: Foresight::default(),
             snapshot: Snapshot::default(),
             plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
         };

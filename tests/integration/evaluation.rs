@@ -276,6 +276,22 @@ fn a_stencil_loop_holds_a_few_grids() {
 }
 
 #[test]
+fn a_test_of_convergence_stores_the_state_that_it_reads() {
+    // Each step is one pass and the fold of its parts. Two early ones store the state apart.
+    let script = "
+        for step in 0..20 {
+            let next = 0.5 * (roll(u, 1, 0) + roll(u, 1, 1));
+            let change = abs(next - u);
+            amax(change).item();
+            u = next;
+        }
+        all(u == 1)";
+    costs("let u = compute(ones([1024, 1024], f32));", script, |cost| {
+        cost.launches == 2 * (20 + 1) + 2 && cost.peak < 9 * MIB
+    });
+}
+
+#[test]
 fn a_value_with_many_inputs_is_split_at_the_limit_on_arguments() {
     let setup = "let rows = []; for i in 0..700 { rows.push(compute(full(9, i))); }";
     let script = "

@@ -80,7 +80,7 @@ fn narrow_integers_are_reduced_by_whole_packs() {
     ] {
         let script =
             format!("[sum(a, {axes}), amin(a + 1, {axes}), any(a > 7, {axes}), argmax(a[1:], -1)]");
-        agrees(&format!("let a = numbers({shape}, {dtype});"), &script, 3);
+        agrees(&format!("let a = numbers({shape}, {dtype});"), &script, 4);
     }
 }
 
@@ -154,6 +154,20 @@ fn products_of_all_pairs_take_blocks_at_odd_sizes() {
         );
         let script = format!("[(which[:, newaxis] == arange({groups})).astype({dtype}).T @ p]");
         agrees(&setup, &script, 2);
+    }
+}
+
+#[test]
+fn few_sums_of_all_pairs_share_a_pass_with_what_they_follow_from() {
+    for (columns, groups, dtype) in [(5, 7, "f64"), (3, 4, "f32")] {
+        let setup = format!(
+            "let p = numbers([n * 36 + 1, {columns}], {dtype}); let c = numbers([{groups}, {columns}], {dtype});"
+        );
+        let script = "
+            let far = sum(abs(p[:, newaxis] - c), 2);
+            let near = (far == amin(far, 1)[:, newaxis]).astype(p.dtype);
+            [near.T @ p, sum(near, 0), argmax(far, 0)]";
+        agrees(&setup, script, 4);
     }
 }
 

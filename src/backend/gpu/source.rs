@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use smallvec::smallvec;
+
 use super::exchange::{Exchanges, Passing};
 use super::scalar::{self, constant, index_op, lifted, register, unlifted, wrapping};
 use crate::kernel::{Block, Expression, Kernel, Loop, Statement, Store, Type, WARP};
-use crate::op::{DType, Value};
+use crate::op::{DType, Primitive, Value};
 
 /// The compiler may unroll a loop of this many statements. A longer one would only compile slower.
 const SHORT_BODY: usize = 24;
@@ -315,12 +317,17 @@ impl Source<'_> {
 
     fn butterfly(&mut self, repeated: &Loop, lanes: usize) {
         let merges = || repeated.carries.iter().filter_map(|c| Some((name(c.result), c.merge?)));
-        emit!(self, "#pragma unroll");
+        let is_short = repeated.merge.len() <= SHORT_BODY / 2;
+        emit!(self, "#pragma unroll{}", if is_short { "" } else { " 1" });
         emit!(self, "for (int apart = {}; apart > 0; apart /= 2) {{", lanes / 2);
         self.pass_carries(repeated, "LOCAL_ID ^ apart", true);
         for (ours, merge) in merges() {
-            self.define(merge.lower, &format!("lane & apart ? other_{ours} : {ours}"));
-            self.define(merge.upper, &format!("lane & apart ? {ours} : other_{ours}"));
+            // Both lanes must come to the same bits, as they do for a sum in either order.
+            let sum = Expression::Apply(Primitive::Add, smallvec![merge.lower, merge.upper]);
+            let is_sum = repeated.merge.contains(&Statement::Let(merge.merged, sum));
+            let swaps = if is_sum { "0" } else { "lane & apart" };
+            self.define(merge.lower, &format!("{swaps} ? other_{ours} : {ours}"));
+            self.define(merge.upper, &format!("{swaps} ? {ours} : other_{ours}"));
         }
         self.block(&repeated.merge);
         for (ours, merge) in merges() {
