@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time the programs of workloads.py in arrhai and in each installed peer, on the same inputs.
+"""Time the programs of workloads/ in arrhai and in each installed peer, on the same inputs.
 
 Progress goes to standard error, and a Markdown table for each device and group to standard output.
 The exit status is 1 if arrhai fails or any results disagree. Every device but `cpu` counts as a

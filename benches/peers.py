@@ -1,4 +1,4 @@
-"""Time the programs of workloads.py in one peer library; print a JSON line for each.
+"""Time the programs of workloads/ in one peer library; print a JSON line for each.
 
     python3 peers.py PEER {gpu,cpu} [WORKLOAD ...]
 
@@ -18,6 +18,12 @@ from typing import Any
 import numpy as np
 from workloads import WORKLOADS, State, Workload
 
+# What every library has under one name.
+FUNCTIONS = """
+    amax amin argmin asarray clip exp flip isnan log maximum mean roll sqrt stack sum swapaxes tanh
+    where
+""".split()
+
 
 class Peer:
     """A NumPy-like library, run one operation at a time."""
@@ -28,7 +34,7 @@ class Peer:
 
     def __init__(self, module: ModuleType, erf: Callable[[Any], Any]) -> None:
         self.erf = erf
-        for name in "sqrt log exp tanh clip amax sum mean roll where argmin asarray".split():
+        for name in FUNCTIONS:
             setattr(self, name, getattr(module, name))
 
     def upload(self, a: Any) -> Any:

@@ -1,39 +1,13 @@
-"""The benchmark programs, written once against a NumPy-like namespace.
+"""The `core` group."""
 
-A program is `step` applied `steps` times to the state that `setup` returns.
-`step` returns the values that it replaces, which lead the state; the rest is
-constant. `scale` is 1 on a GPU; on a CPU it is 16, and divides the data.
-
-The `core` group has round sizes, and is the one that arrhai is tuned on. The
-`varied` group has other kinds of program, odd sizes and more dtypes.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
 from math import isqrt
 from typing import Any
 
 import numpy as np
 
-State = tuple[Any, ...]
+from .common import State, Workload, f32, uniform
+
 INNER = (slice(1, -1), slice(1, -1))
-INNER_3D = (slice(1, -1),) * 3
-f32 = np.float32
-
-
-@dataclass(frozen=True)
-class Workload:
-    setup: Callable[[np.random.Generator, int], State]
-    step: Callable[..., State]
-    steps: int
-    # The step's results are outputs, not inputs to the next step.
-    repeats: bool = False
-    # The host reads the last result after each step, as a convergence test does.
-    polls: bool = False
-
-
-def uniform(rng: np.random.Generator, shape: Any, low: float = 0, high: float = 1) -> Any:
-    return rng.random(shape, dtype=f32) * f32(high - low) + f32(low)
 
 
 def black_scholes(xp: Any, spot: Any, strike: Any, years: Any) -> State:
@@ -117,53 +91,6 @@ def mlp(xp: Any, w1: Any, w2: Any, x: Any, onehot: Any) -> State:
     return w1 - 0.1 * (x.T @ (delta @ w2.T * (pre > 0))), w2 - 0.1 * (hidden.T @ delta)
 
 
-def wave(xp: Any, u: Any, previous: Any) -> State:
-    along_z = u[:-2, 1:-1, 1:-1] + u[2:, 1:-1, 1:-1]
-    along_y = u[1:-1, :-2, 1:-1] + u[1:-1, 2:, 1:-1]
-    along_x = u[1:-1, 1:-1, :-2] + u[1:-1, 1:-1, 2:]
-    curvature = along_z + along_y + along_x - 6 * u[INNER_3D]
-    return xp.put(previous, INNER_3D, 2 * u[INNER_3D] - previous[INNER_3D] + 0.1 * curvature), u
-
-
-def laplacian(xp: Any, a: Any) -> Any:
-    return xp.roll(a, 1, 0) + xp.roll(a, -1, 0) + xp.roll(a, 1, 1) + xp.roll(a, -1, 1) - 4 * a
-
-
-def gray_scott(xp: Any, u: Any, v: Any) -> State:
-    feed, kill = 0.035, 0.06
-    reaction = u * v * v
-    return (
-        u + 0.16 * laplacian(xp, u) - reaction + feed * (1 - u),
-        v + 0.08 * laplacian(xp, v) + reaction - (feed + kill) * v,
-    )
-
-
-def layer_norm(xp: Any, x: Any, gain: Any, bias: Any) -> State:
-    centred = x - xp.mean(x, axis=1, keepdims=True)
-    spread = xp.sqrt(xp.mean(centred * centred, axis=1, keepdims=True) + 1e-5)
-    y = centred / spread * gain + bias
-    return (0.5 * y * (1 + xp.tanh(0.7978845608028654 * (y + 0.044715 * y * y * y))),)
-
-
-def sinkhorn(xp: Any, u: Any, v: Any, kernel: Any, supply: Any, demand: Any) -> State:
-    u = supply / xp.sum(kernel * v[None, :], axis=1)
-    return u, demand / xp.sum(kernel * u[:, None], axis=0)
-
-
-def edges(xp: Any, image: Any, weights: Any) -> State:
-    grey = xp.sum(xp.cast(image, weights) * weights, axis=2) >> 8
-    slope = abs(grey[1:, 1:] - grey[:-1, 1:]) + abs(grey[1:, 1:] - grey[1:, :-1])
-    return (xp.cast(xp.clip(slope + slope.T, 0, 255), image),)
-
-
-def mixture(xp: Any, means: Any, variances: Any, shares: Any, x: Any) -> State:
-    d = x[:, None, :] - means[None, :, :]
-    (p,) = softmax(xp, xp.log(shares) - 0.5 * xp.sum(d * d / variances + xp.log(variances), axis=2))
-    counts = xp.sum(p, axis=0)
-    means = p.T @ x / counts[:, None]
-    return means, p.T @ (x * x) / counts[:, None] - means * means + 1e-3, counts / x.shape[0]
-
-
 def square(side: int, scale: int) -> tuple[int, int]:
     return (side // isqrt(scale),) * 2
 
@@ -204,42 +131,6 @@ def mlp_state(rng: np.random.Generator, _: int) -> State:
     return w1, w2, uniform(rng, (256, 784)), np.eye(10, dtype=f32)[rng.integers(0, 10, 256)]
 
 
-def odd(rows: int, columns: int, scale: int) -> tuple[int, int]:
-    return rows // isqrt(scale) | 1, columns // isqrt(scale) | 1
-
-
-def wave_state(rng: np.random.Generator, scale: int) -> State:
-    u = uniform(rng, (*odd(301, 403, scale), 397), -1, 1)
-    return u, u.copy()
-
-
-def gray_scott_state(rng: np.random.Generator, scale: int) -> State:
-    shape = odd(2047, 3001, scale)
-    return 1 - 0.5 * rng.random(shape), 0.25 * rng.random(shape)
-
-
-def layer_norm_state(rng: np.random.Generator, scale: int) -> State:
-    x = uniform(rng, (50021 // scale | 1, 1531), -5, 5)
-    return x, uniform(rng, 1531, 0.5, 1.5), uniform(rng, 1531, -0.5, 0.5)
-
-
-def sinkhorn_state(rng: np.random.Generator, scale: int) -> State:
-    n, m = odd(6007, 5003, scale)
-    kernel = np.exp(-20 * (uniform(rng, (n, 1)) - uniform(rng, m)) ** 2)
-    return np.ones(n, f32), np.ones(m, f32), kernel, np.full(n, 1 / n, f32), np.full(m, 1 / m, f32)
-
-
-def edges_state(rng: np.random.Generator, scale: int) -> State:
-    image = rng.integers(0, 256, (*odd(8191, 8191, scale), 3), np.uint8)
-    return image, np.array([77, 150, 29], np.int32)
-
-
-def mixture_state(rng: np.random.Generator, scale: int) -> State:
-    n, centres = 2_000_003 // scale | 1, rng.uniform(-3, 3, (7, 5))
-    x = centres[rng.integers(0, 7, n)] + rng.standard_normal((n, 5))
-    return x[:7].copy(), np.ones((7, 5)), np.full(7, 1 / 7), x
-
-
 CORE = {
     "black_scholes": Workload(options_state, black_scholes, 10, repeats=True),
     "softmax": Workload(
@@ -262,13 +153,3 @@ CORE = {
     "logistic": Workload(logistic_state, logistic, 50),
     "mlp": Workload(mlp_state, mlp, 200),
 }
-VARIED = {
-    "wave": Workload(wave_state, wave, 40),
-    "gray_scott": Workload(gray_scott_state, gray_scott, 100),
-    "layer_norm": Workload(layer_norm_state, layer_norm, 20, repeats=True),
-    "sinkhorn": Workload(sinkhorn_state, sinkhorn, 50),
-    "edges": Workload(edges_state, edges, 10, repeats=True),
-    "mixture": Workload(mixture_state, mixture, 10),
-}
-GROUPS = {"core": CORE, "varied": VARIED}
-WORKLOADS = CORE | VARIED

@@ -1,0 +1,21 @@
+"""The benchmark programs, written once against a NumPy-like namespace.
+
+A program is `step` applied `steps` times to the state that `setup` returns.
+`step` returns the values that it replaces, which lead the state; the rest is
+constant. `scale` is 1 on a GPU; on a CPU it is 16, and divides the data.
+
+The `core` group has round sizes, and is the one that arrhai is tuned on. The
+`varied` group has other kinds of program, odd sizes and more dtypes.
+The `further` group is a blind test: it was written without knowing what arrhai
+runs fast, and is not to be read while tuning.
+"""
+
+from .common import State, Workload
+from .core import CORE
+from .further import FURTHER
+from .varied import VARIED
+
+__all__ = ["GROUPS", "WORKLOADS", "State", "Workload"]
+
+GROUPS = {"core": CORE, "varied": VARIED, "further": FURTHER}
+WORKLOADS = CORE | VARIED | FURTHER
