@@ -191,6 +191,23 @@ fn a_refused_import_is_still_the_hosts() {
 }
 
 #[test]
+fn no_pack_is_loaded_past_the_end_of_a_hosts_buffer() {
+    fn test<A: Calls>(device: &str) {
+        let (mut session, driver) = open::<A>(device);
+        let buffer = A::create(&driver, &vec![0x0002_0001; 100_001]);
+        let array = unsafe { session.workspace().import::<A>(buffer, DType::I16, &[200_002]) };
+        session.set("x", array.unwrap()).unwrap();
+        // It ends 4 bytes into a pack, and still does once it has been updated in place.
+        let script = r#"
+            let is_wide = |a| explain(a[1:] + 1).contains("straddle_uint4");
+            x[:150000] = 1;
+            !is_wide.call(x) && sum(x[1:]).item() == 225002 && is_wide.call(compute(x + 0))"#;
+        assert!(session.eval::<bool>(script).unwrap(), "on {device}");
+    }
+    isolated(|| on_each_driver!(test));
+}
+
+#[test]
 fn a_borrowed_buffer_is_never_written_released_or_read_after_the_borrow() {
     fn test<A: Calls>(device: &str) {
         let (mut session, driver) = open::<A>(device);
