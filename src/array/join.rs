@@ -1,12 +1,20 @@
-//! Joins arrays, as updates of a blank one.
+//! Joins arrays: a few thin ones as layers, and others as updates of a blank one.
 
-use super::{Array, Selector};
+use super::{Array, Grain, Selector};
 use crate::error::{Result, fail};
-use crate::op::{DType, Scalar, Shape, shape};
+use crate::op::{DType, Operation, Scalar, Shape, shape};
 
 /// Up to this many pieces fuse with what reads them. More are written one by one, because a fused
 /// kernel looks at every piece for every element.
 const FUSED_PIECES: usize = 4;
+
+/// Pieces up to this thick are layers, which a kernel takes one by one.
+const THIN: usize = 4;
+
+/// The most that layers may add up to, in an array of up to `SMALL` elements and in a larger one.
+/// Each count of them is another kernel.
+const MOST_LAYERS: [usize; 2] = [16, 64];
+const SMALL: usize = 1 << 16;
 
 impl Array {
     pub(crate) fn concatenate(pieces: &[Array], axis: i64) -> Result<Array> {
@@ -24,6 +32,12 @@ impl Array {
         }
 
         let dtype = pieces.iter().map(Array::dtype).fold(DType::Bool, DType::promote);
+        shape::check(&shape)?;
+        let size = shape::size(&shape);
+        let are_layers = pieces.iter().all(|piece| (1..=THIN).contains(&piece.shape()[axis]));
+        if are_layers && size > 0 && shape[axis] <= MOST_LAYERS[usize::from(size > SMALL)] {
+            return Array::joined(pieces, axis, dtype);
+        }
         let mut joined = Array::full(first.runtime(), shape, Scalar::Int(0), dtype)?;
         let (mut place, mut start) = (vec![Selector::ALL; axis + 1], 0);
         for piece in pieces {
@@ -37,6 +51,19 @@ impl Array {
             start = stop;
         }
         Ok(joined)
+    }
+
+    /// Joins them as a balanced tree, so that no layer lies deep.
+    fn joined(layers: &[Array], axis: usize, dtype: DType) -> Result<Array> {
+        if let [only] = layers {
+            return Ok(only.astype(dtype));
+        }
+        let (first, second) = layers.split_at(layers.len() / 2);
+        let (a, b) = (Array::joined(first, axis, dtype)?, Array::joined(second, axis, dtype)?);
+        let mut shape = shape::copy(a.shape());
+        shape[axis] += b.shape()[axis];
+        let operands = [(&a).into(), (&b).into()];
+        a.record(Operation::Join { axis }, &operands, [dtype; 2], &shape, Grain::default())
     }
 
     pub(crate) fn stack(pieces: &[Array], axis: i64) -> Result<Array> {

@@ -132,6 +132,14 @@ impl Builder {
         }
     }
 
+    /// What a value was converted from.
+    pub fn unconverted(&self, value: Value) -> Option<Value> {
+        match &self.definitions[value.index()] {
+            Definition::Expression(Expression::Apply(Primitive::Convert(_), from)) => Some(from[0]),
+            _ => None,
+        }
+    }
+
     pub fn both(&mut self, a: Value, b: Value) -> Value {
         self.apply(Primitive::And, &[a, b])
     }

@@ -36,6 +36,8 @@ pub enum Operation {
     /// The first input, with a region replaced by the second. That has the same number of axes,
     /// and is broadcast to the region.
     Update(Arc<Region>),
+    /// Two inputs, end to end along an axis that is short enough to unroll.
+    Join { axis: usize },
     /// The input folded along some axes, which the result lacks.
     Reduce(Reduction),
     /// `[batch, m, k]` times `[batch, k, n]`, or both without that first axis. The result may have

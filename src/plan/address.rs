@@ -18,7 +18,7 @@ pub struct Place {
 }
 
 impl Place {
-    fn new(space: &Space, affine: &Affine) -> Place {
+    pub fn new(space: &Space, affine: &Affine) -> Place {
         let mut place = Place { base: affine.clone(), step: 0 };
         place.base.terms.retain(|&mut (atom, factor)| {
             let Atom::Fixed(step) = space.atom(atom) else { return true };

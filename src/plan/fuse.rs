@@ -1,16 +1,18 @@
 //! The pass down the graph. By the time it reaches a node, it knows every index at which every
 //! kernel needs it, and so whether to compute it there or to store it.
 
+use smallvec::SmallVec;
+
 use super::index::{Affine, Index, Level};
 use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
-use super::order::{NARROW, SHORT};
+use super::order::{NARROW, SHORT, density};
 use super::product::Tiles;
 use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
 use super::{MOST_RECOMPUTED, Source, Target};
 use crate::kernel::{Matmul, Matrices};
 use crate::op::{DType, Layout, Operation, Shape, Span};
 
-/// The most results of one kernel.
+/// The most results of one kernel. One whose lanes take more elements at a time has fewer.
 const MOST_ROOTS: usize = 16;
 
 /// A result shares a kernel with one of this many neighbours.
@@ -101,7 +103,7 @@ impl Fuser<'_> {
 
     fn is_better_stored(&mut self, node: usize) -> bool {
         let entry = &self.survey.entries[node];
-        let mut evaluations = 0.0;
+        let (mut evaluations, mut is_scattered) = (0.0, false);
         for &stage in &self.readers[node] {
             let Some(nest) = self.nest(stage).filter(|nest| !nest.multiplies(node)) else {
                 return true;
@@ -109,6 +111,9 @@ impl Fuser<'_> {
             if !entry.node.is_transparent() && !self.can_compute(nest, node) {
                 return true;
             }
+            // Each element from another row would need all of that row's work.
+            let is_torn = |apart| nest.crosses_rows(node, &entry.node.shape, apart);
+            is_scattered |= entry.shifted && entry.apart().is_some_and(is_torn);
             let sites = nest.sites_of(node);
             evaluations += sites.iter().map(|&site| nest.evaluations(site)).sum::<f64>();
         }
@@ -128,7 +133,10 @@ impl Fuser<'_> {
         let browsed = !in_full && entry.node.bytes() <= BROWSED && !entry.is_expanded();
         let patience = if entry.is_expanded() { MOST_RECOMPUTED } else { 2 };
         let is_reused = entry.node.named && entry.node.recomputed >= patience;
-        if wasteful || (is_reused && (browsed || (costly && in_full))) {
+        if wasteful
+            || (is_scattered && costly && in_full)
+            || (is_reused && (browsed || (costly && in_full)))
+        {
             return true;
         }
         self.fused
@@ -164,6 +172,9 @@ impl Fuser<'_> {
     }
 
     fn can_fold(&self, nest: &Nest, entry: &Entry, site: usize) -> bool {
+        if let Some(&Operation::Join { axis }) = entry.node.operation() {
+            return nest.space.only(&nest.sites[site].index[axis]).is_some();
+        }
         let Some(order) = entry.order else { return true };
         let (lanes, level) = (nest.domain.lanes, nest.level(site));
         if order.lanes > 1 {
@@ -184,7 +195,7 @@ impl Fuser<'_> {
         let (sites, entry) = (nest.sites_of(node), &survey.entries[node]);
         // Of two nested reductions, the inner one gains more.
         let is_nested = entry.node.inputs().any(|input| survey.entries[input].has_short_fold);
-        let longest = if is_nested && nest.domain.inner == 1 { SHORT / 2 } else { SHORT };
+        let longest = if is_nested && !nest.is_woven(survey) { SHORT / 2 } else { SHORT };
         for &site in &sites {
             let unroll = entry.order.is_some_and(|order| {
                 let is_busy = nest.runs(nest.level(site)) * order.length as f64 >= BUSY;
@@ -194,9 +205,9 @@ impl Fuser<'_> {
             });
             nest.inline(survey, site, unroll);
         }
-        for input in entry.node.inputs() {
-            self.read(stage, input);
-        }
+        let needed: SmallVec<[_; 3]> =
+            entry.node.inputs().filter(|&input| !nest.sites_of(input).is_empty()).collect();
+        needed.into_iter().for_each(|input| self.read(stage, input));
     }
 
     /// Stores a node: from the first kernel that reads it, if that visits each element once; or
@@ -225,7 +236,7 @@ impl Fuser<'_> {
         for stage in (first_reader.unwrap_or(0)..self.fused.stages.len()).rev().take(NEIGHBOURS) {
             if self.nest(stage).is_some_and(|n| n.domain == domain && self.has_room(n, node)) {
                 let nest = self.nest_mut(stage);
-                let cover = nest.cover(&entry.node.shape);
+                let cover = nest.cover(&entry.node.shape, entry.apart());
                 let is_covered = |site: usize| {
                     !nest.sites[site].guarded && cover.0.contains(&nest.sites[site].index)
                 };
@@ -238,12 +249,14 @@ impl Fuser<'_> {
         }
 
         let stage = self.open(domain);
-        let cover = self.nest_mut(stage).cover(&entry.node.shape);
+        let cover = self.nest_mut(stage).cover(&entry.node.shape, entry.apart());
         self.store_from(stage, node, cover);
     }
 
     fn has_room(&self, nest: &Nest, node: usize) -> bool {
-        nest.roots.len() < MOST_ROOTS && !nest.multiplies(node) && self.can_compute(nest, node)
+        nest.roots.len() < MOST_ROOTS / density(nest.domain.width)
+            && !nest.multiplies(node)
+            && self.can_compute(nest, node)
     }
 
     fn open(&mut self, domain: Domain) -> usize {
@@ -269,7 +282,7 @@ impl Fuser<'_> {
         let counts: Shape = region.iter().map(|span| span.count).collect();
         let stage = self.open(Domain::map(counts.iter().product()));
         let nest = self.nest_mut(stage);
-        let within = nest.cover(&counts).0.remove(0);
+        let within = nest.cover(&counts, None).0.remove(0);
         let place = |(span, position): (&Span, &Affine)| {
             let mut along = Affine::constant(span.start);
             along.add(position, span.step as i64);
@@ -325,7 +338,7 @@ impl Fuser<'_> {
         let nest = self.nest_mut(stage);
         let index = match nest.sites_of(node)[..] {
             [site] => nest.sites[site].index.clone(),
-            _ => nest.cover(shape).0.remove(0),
+            _ => nest.cover(shape, None).0.remove(0),
         };
         let position = nest.space.flatten(&index, shape);
         let site = nest.stored_site(node, index);

@@ -175,6 +175,12 @@ impl Space {
         })
     }
 
+    /// The value of a position that has only one.
+    pub fn only(&self, affine: &Affine) -> Option<i64> {
+        let is_fixed = |term: &(usize, i64)| matches!(self.atom(term.0), Atom::Fixed(_));
+        affine.terms.iter().all(is_fixed).then(|| self.bounds(affine)[0])
+    }
+
     /// A bound on the magnitude of any partial sum of the terms.
     pub fn magnitude(&self, affine: &Affine) -> u64 {
         let largest = |&(atom, factor): &(usize, i64)| {

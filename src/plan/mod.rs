@@ -96,6 +96,10 @@ impl Node {
         self.operation() == Some(&Operation::Map(Elementwise::Term))
     }
 
+    fn is_join(&self) -> bool {
+        matches!(self.operation(), Some(Operation::Join { .. }))
+    }
+
     /// Whether this is computed wherever it is read, and stored only if it is asked for.
     fn is_transparent(&self) -> bool {
         self.is_term() || matches!(self.operation(), Some(Operation::View(_)))

@@ -2,10 +2,11 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::address::Place;
 use super::index::{Affine, Atom, Index, Level, Loop, Space};
 use super::order::{NARROW, Order};
 use super::product::Tiles;
-use super::survey::{Entry, Rows, Survey};
+use super::survey::{Entry, Survey};
 use crate::op::{Operation, Reduction, Span, View};
 
 /// How a kernel is spread over the device. The three schedules are all of this form: a map has a
@@ -13,8 +14,6 @@ use crate::op::{Operation, Reduction, Span, View};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Domain {
     pub rows: usize,
-    /// How far apart a row's elements lie. So many rows are woven together.
-    pub inner: usize,
     pub parts: usize,
     pub lanes: usize,
     pub width: usize,
@@ -83,16 +82,13 @@ impl Domain {
             |rows, Order { lanes, width, .. }| Domain { parts, lanes, width, ..Domain::map(rows) };
         match (entry.across, entry.rows) {
             (Some(order), _) => Domain { held: Some(order), ..spread(1, order) },
-            (None, Some(Rows { count, order, inner })) => {
-                let inner = if entry.node.size() > count { inner } else { 1 };
-                Domain { inner, ..spread(count, order) }
-            }
+            (None, Some(rows)) => spread(rows.count, rows.order),
             (None, None) => Domain { parts, ..Domain::map(entry.node.size()) },
         }
     }
 
     pub fn map(elements: usize) -> Domain {
-        Domain { rows: elements, inner: 1, parts: 1, lanes: 1, width: 1, held: None }
+        Domain { rows: elements, parts: 1, lanes: 1, width: 1, held: None }
     }
 
     pub fn items(&self) -> usize {
@@ -126,6 +122,24 @@ impl Nest {
     /// Whether a node must be in memory before this kernel starts.
     pub fn multiplies(&self, node: usize) -> bool {
         self.product.as_ref().is_some_and(|product| product.1.contains(&node))
+    }
+
+    /// Whether an item stores several elements that are no neighbours.
+    pub fn is_woven(&self, survey: &Survey) -> bool {
+        self.roots
+            .iter()
+            .any(|root| root.stores.len() > 1 && survey.entries[root.node].apart() > Some(1))
+    }
+
+    /// Whether a node's sites lie in different rows, where the elements of one are so far apart.
+    pub fn crosses_rows(&self, node: usize, shape: &[usize], apart: usize) -> bool {
+        let row = |site: usize| {
+            let Place { base, step } =
+                Place::new(&self.space, &self.space.flatten(&self.sites[site].index, shape));
+            (base.terms, (base.offset + step).rem_euclid(apart as i64))
+        };
+        let rows: Vec<_> = self.sites_of(node).into_iter().map(row).collect();
+        rows.iter().any(|row| *row != rows[0])
     }
 
     pub fn level(&self, site: usize) -> Level {
@@ -169,24 +183,24 @@ impl Nest {
     }
 
     /// Indices that, over the whole kernel, visit each element of `shape` once; and their level.
-    pub fn cover(&mut self, shape: &[usize]) -> (Vec<Index>, Level) {
-        let Domain { rows, inner, parts, lanes, width, .. } = self.domain;
+    /// `apart` is that of its [`Rows`](super::survey::Rows).
+    pub fn cover(&mut self, shape: &[usize], apart: Option<usize>) -> (Vec<Index>, Level) {
+        let Domain { rows, parts, lanes, width, .. } = self.domain;
         let shape = &shape[..shape.len() - usize::from(parts > 1)];
         let length = crate::op::shape::size(shape) / rows;
-        let (within, level) =
-            if length <= NARROW || inner > 1 || parts > 1 && self.domain.held.is_none() {
-                ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
-            } else {
-                let width = if length.is_multiple_of(width) { width } else { 1 };
-                let (number, counter) =
-                    self.space.counter(None, Order::whole(length, lanes, width));
-                (vec![counter], Some(number))
-            };
-        let (outer, mut first) = self.space.divide(&self.row, inner);
-        first.add(&outer, (length * inner) as i64);
+        let (within, level) = if length <= NARROW || apart.is_some() {
+            ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
+        } else {
+            let width = if length.is_multiple_of(width) { width } else { 1 };
+            let (number, counter) = self.space.counter(None, Order::whole(length, lanes, width));
+            (vec![counter], Some(number))
+        };
+        let apart = apart.filter(|_| length > 1).unwrap_or(1);
+        let (outer, mut first) = self.space.divide(&self.row, apart);
+        first.add(&outer, (length * apart) as i64);
         let index = |within: Affine| {
             let mut position = first.clone();
-            position.add(&within, inner as i64);
+            position.add(&within, apart as i64);
             let mut index = self.space.unflatten(&position, shape);
             index.extend((parts > 1).then(|| self.part.clone()));
             index
@@ -249,8 +263,9 @@ impl Nest {
         let Site { node, ref index, guarded, ref passes, .. } = self.sites[site];
         let (index, mut passes) = (index.clone(), passes.clone());
         let entry = &survey.entries[node];
-        let (inputs, shape) = (&entry.node.inputs, &entry.node.shape);
-        let shape_of = |input: usize| &survey.entries[inputs[input] as usize].node.shape[..];
+        let (mut inputs, shape) = (&entry.node.inputs[..], &entry.node.shape);
+        let shape_of =
+            |input: usize| &survey.entries[entry.node.inputs[input] as usize].node.shape[..];
 
         let mut computed = Computed::default();
         let mut indices: SmallVec<[Index; 3]> = smallvec![];
@@ -263,6 +278,14 @@ impl Nest {
             Some(&Operation::Rotate { axis, shift }) => {
                 indices.push(index.clone());
                 indices[0][axis] = self.space.rotate(&index[axis], shift, shape[axis]);
+            }
+            Some(&Operation::Join { axis }) => {
+                let at = self.space.only(&index[axis]).expect("a join is unrolled");
+                let split = shape_of(0)[axis] as i64;
+                let (side, within) = if at < split { (0, at) } else { (1, at - split) };
+                inputs = &inputs[side..=side];
+                indices.push(index.clone());
+                indices[0][axis] = self.space.fixed(within);
             }
             Some(Operation::Update(region)) => {
                 let within = self.within(region, &index, shape, &mut computed.conditions);

@@ -151,13 +151,13 @@ impl Order {
 
     /// The most elements that a lane folds in a row.
     pub fn block(&self) -> usize {
-        BLOCK * self.density()
+        BLOCK * density(self.width)
     }
+}
 
-    /// The elements that count as one.
-    pub fn density(&self) -> usize {
-        self.width.div_ceil(WIDTH)
-    }
+/// How many elements count as one, in packs of this width.
+pub fn density(width: usize) -> usize {
+    width.div_ceil(WIDTH)
 }
 
 /// Whether lanes that share a result would load neighbours.

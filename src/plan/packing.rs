@@ -3,10 +3,10 @@
 
 use super::index::{Affine, Level};
 use super::nest::{Domain, Nest, Root, Site};
-use super::order::Order;
+use super::order::{Order, density};
 use super::survey::Survey;
 use super::{Source, Target};
-use crate::kernel::PACK_BYTES;
+use crate::kernel::{PACK_BYTES, WARP};
 use crate::op::{Operation, shape};
 
 /// The most weight in all the copies of a body. It bounds registers and the time to compile.
@@ -118,7 +118,7 @@ impl Body<'_> {
             let node = &self.survey.entries[site.node].node;
             match (node.operation(), &site.computed) {
                 (Some(Operation::Map(function)), Some(_)) => function.cost() as usize,
-                (Some(Operation::View(_)), Some(_)) => 0,
+                (Some(Operation::View(_) | Operation::Join { .. }), Some(_)) => 0,
                 (_, Some(computed)) => {
                     let is_blocked =
                         |number: usize| self.nest.space.loops[number].order.is_blocked();
@@ -137,8 +137,10 @@ impl Body<'_> {
         let node = |at: usize| &self.survey.entries[at].node;
         // The elements that an item stores.
         let share = |root: &Root| node(root.node).size() / domain.items();
-        let is_map =
-            |root: &Root| root.overwrites.is_none() && (share(root) == 1 || domain.inner > 1);
+        let is_map = |root: &Root| {
+            let is_wide = self.survey.entries[root.node].apart() >= Some(WARP);
+            root.overwrites.is_none() && (share(root) == 1 || is_wide)
+        };
         if domain.lanes > 1
             || !nest.roots.iter().all(is_map)
             || !target.is_filled_by(domain.items() as f64)
@@ -182,8 +184,9 @@ impl Body<'_> {
         let items = even_share(columns, items);
         let most = (MOST_ITEMS / items).min(BUDGET / (items * self.weight(self.nest.sites.iter())));
         let together = even_share(rows, most.max(1));
-        let is_shared =
-            together > 1 && self.nest.domain.inner == 1 && self.sites_at(None).any(folds_pairs);
+        let is_shared = together > 1
+            && !self.nest.is_woven(self.survey)
+            && self.sites_at(None).any(folds_pairs);
         is_shared.then_some((Layout::Blocked([rows, columns], together), items))
     }
 
@@ -191,7 +194,7 @@ impl Body<'_> {
         let (nest, root) = (self.nest, &self.nest.roots[0]);
         let (index, extents) =
             (&nest.sites[root.stores[0].0].index, &self.survey.entries[root.node].node.shape);
-        if !nest.space.loops.is_empty() || items == 1 || nest.domain.inner > 1 {
+        if !nest.space.loops.is_empty() || items == 1 || nest.is_woven(self.survey) {
             return None;
         }
         let is_contiguous = |position: &Affine, axis: usize| {
@@ -243,7 +246,7 @@ impl Body<'_> {
         // Lanes that share a loop already have many elements under way between them.
         let budget = if order.lanes > 1 { BUDGET / 2 } else { BUDGET };
         let fits = |repeats: &usize| {
-            repeats * across <= UNDER_WAY[0] * order.density()
+            repeats * across <= UNDER_WAY[0] * density(order.width)
                 && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
                 && *repeats <= trips(order).min(order.block() / order.width)
                 && (!order.is_gathered || *repeats <= 2)

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::order::Order;
 use crate::kernel::{Builder, Scope, Values};
-use crate::op::{DType, Elementwise, Emit, Primitive, Reducer, Value};
+use crate::op::{DType, Elementwise, Emit, Primitive, Reducer, Scalar, Value, cast};
 
 /// One element of a reduction's input.
 pub struct Term {
@@ -42,6 +42,8 @@ pub fn reduce(
     let dtype = builder.dtype(terms[0].values[0]);
     let mut initial: Values = smallvec![builder.constant(dtype, by.identity(dtype))];
     initial.extend(terms[0].values.get(1).map(|&position| builder.literal(position, 0)));
+    let subtotal = if by == Reducer::Sum { subtotal(builder, terms) } else { None };
+    let terms = subtotal.as_ref().map_or(terms, std::slice::from_ref);
     let step = |builder: &mut Builder, a: &[Value], b: &[Value]| by.combine(builder, a, b);
     let advance = |builder: &mut Builder, carried: &[Value]| {
         terms.iter().fold(Values::from_slice(carried), |old, term| {
@@ -71,6 +73,25 @@ pub fn reduce(
         Course::Loop(scope) => builder.fold(scope, &initial, advance, step),
     };
     result[result.len() - 1]
+}
+
+/// One term for several that are narrow integers, widened to 64 bits. Adding takes half as long in 32.
+fn subtotal(builder: &mut Builder, terms: &[Term]) -> Option<Term> {
+    let dtype = builder.dtype(terms[0].values[0]);
+    let narrow = |term: &Term| {
+        builder.unconverted(term.values[0]).filter(|&from| builder.dtype(from).size() <= 2)
+    };
+    let narrow: Vec<_> = terms.iter().map(narrow).collect::<Option<_>>()?;
+    if terms.len() == 1 || dtype.is_float() || dtype.size() < 8 {
+        return None;
+    }
+    let zero = builder.constant(DType::I32, Scalar::Int(0));
+    let sum = terms.iter().zip(narrow).fold(zero, |sum, (term, value)| {
+        let value = cast(builder, value, DType::I32);
+        let value = builder.select_if_all(term.exists.as_slice(), value, zero);
+        builder.apply(Primitive::Add, &[sum, value])
+    });
+    Some(Term { values: smallvec![cast(builder, sum, dtype)], factors: None, exists: None })
 }
 
 /// Sums over a loop, and apart from that the rounding error of each addition (Knuth's two-sum).

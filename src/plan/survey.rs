@@ -49,14 +49,14 @@ pub struct Entry {
     pub shifted: bool,
 }
 
-/// Says that a value follows, row by row, from a reduction of each row. A kernel with an item for
-/// each row can then hold that reduction too.
+/// Says that a value follows, row by row, from a reduction of each row or from a join of layers. A
+/// kernel with an item for each row can then compute that too.
 #[derive(Clone, Copy)]
 pub struct Rows {
     pub count: usize,
     pub order: Order,
-    /// How far apart a row's elements lie.
-    pub inner: usize,
+    /// For rows that are unrolled, how far apart the elements of each lie.
+    pub apart: Option<usize>,
 }
 
 struct Recipe {
@@ -73,6 +73,10 @@ impl Entry {
     /// Whether broadcasting has made this far larger than what it is made from.
     pub fn is_expanded(&self) -> bool {
         self.node.size() > self.footprint.max(SMALL)
+    }
+
+    pub fn apart(&self) -> Option<usize> {
+        self.rows?.apart
     }
 
     fn is_likely_stored(&self) -> bool {
@@ -146,9 +150,9 @@ impl Survey {
             });
         // What a reduction leaves may be a few times larger than its source, and still be stored.
         let slack = if order.is_some() { NARROW } else { 1 };
-        let footprint = footprints
-            .max()
-            .map_or(node.size(), |largest| largest.saturating_mul(slack).min(node.size()));
+        let source = if node.is_join() { Some(footprints.sum()) } else { footprints.max() };
+        let footprint =
+            source.map_or(node.size(), |largest| largest.saturating_mul(slack).min(node.size()));
         let (weight, rows) = (self.weight(&node, order), self.rows(&node, order));
         let has_short_fold = order.is_some_and(|order| order.lanes == 1 && order.length <= SHORT)
             || inputs().any(|input| input.has_short_fold && !input.is_likely_stored());
@@ -176,9 +180,14 @@ impl Survey {
         let below = node.inputs().map(|input| match &self.entries[input] {
             input if input.is_likely_stored() => 0,
             // If this is costly, it is stored rather than broadcast.
-            input if input.node.size() * NARROW <= node.size() => input.weight.min(1),
+            input if input.node.size() * NARROW <= node.size() && !node.is_join() => {
+                input.weight.min(1)
+            }
             input => input.weight,
         });
+        if node.is_join() {
+            return below.fold(0, u32::max);
+        }
         let below = below.fold(0, u32::saturating_add);
         match (node.operation(), order) {
             (_, Some(order)) => below.saturating_add(1).saturating_mul(order.length.min(64) as u32),
@@ -201,13 +210,22 @@ impl Survey {
             };
             let count = node.size() / order.parts() / together;
             if order.lanes > 1 || order.parts() > 1 || reduction.stride == 1 {
-                return Some(Rows { count, order, inner: 1 });
+                return Some(Rows { count, order, apart: order.is_gathered.then_some(1) });
             }
             // Along an inner axis, a row is worth an item if it is short enough to unroll.
             let input = &self.entries[node.inputs[0] as usize].node;
             let inner = shape::size(&input.shape[1 + reduction.axes.checked_ilog2()? as usize..]);
             let is_woven = inner == reduction.stride && inner >= WARP && order.length <= SHORT;
-            return (is_woven && input.size() > SMALL).then_some(Rows { count, order, inner });
+            return (is_woven && input.size() > SMALL).then_some(Rows {
+                count,
+                order,
+                apart: Some(inner),
+            });
+        }
+        if let Some(&Operation::Join { axis }) = node.operation() {
+            let (length, inner) = (node.shape[axis], shape::size(&node.shape[axis + 1..]));
+            let order = Order::whole(length, 1, 1);
+            return Some(Rows { count: node.size() / length, order, apart: Some(inner) });
         }
         let aligned = |input: &Node, inner| match node.operation() {
             Some(Operation::Map(_)) => broadcasts_by_rows(&input.shape, &node.shape, inner),
@@ -220,7 +238,9 @@ impl Survey {
         node.inputs()
             .map(|input| &self.entries[input])
             .filter(|input| !(input.shifted && input.is_likely_stored()))
-            .filter_map(|input| input.rows.filter(|rows| aligned(&input.node, rows.inner)))
+            .filter_map(|input| {
+                input.rows.filter(|rows| aligned(&input.node, rows.apart.unwrap_or(1)))
+            })
             .filter(|rows| node.size() <= rows.count.saturating_mul(rows.order.length.max(NARROW)))
             .max_by_key(|rows| rows.order.lanes)
     }
@@ -248,7 +268,7 @@ impl Survey {
             // Where the length lies in much smaller values, it is enough to store those.
             None => {
                 let is_small = |Entry { node, .. }: &Entry| {
-                    node.size() * MANYFOLD <= size && !node.is_transparent()
+                    node.size() * MANYFOLD <= size && !node.is_transparent() && !node.is_join()
                 };
                 let shortened = self.recipe(place, longest, is_small);
                 for &leaf in shortened.iter().flat_map(|recipe| &recipe.leaves) {

@@ -178,7 +178,10 @@ impl Writer {
             8 | 9 => format!("{a}[{}]", self.index(&shape)),
             10 => format!("{a}{}", self.pick(&[".T", ".mT", ".reshape(-1)", ".T.reshape(-1, 2)"])),
             11 => format!("{a} + roll({a}, {}, {axis})", self.rng.i32(-20..20)),
-            12 => format!("{}([{a}, {b}], {axis})", self.pick(&["concatenate", "stack"])),
+            12 => {
+                let more = self.pick(&["", "", &format!(", {a} + {b}, {a}, -{a}")]).to_owned();
+                format!("{}([{a}, {b}{more}], {axis})", self.pick(&["concatenate", "stack"]))
+            }
             13 | 14 if is_free => {
                 let reduction = self.pick(&["sum", "mean", "variance", "softmax"]);
                 let over = if reduction == "softmax" { axes } else { &over };

@@ -139,6 +139,32 @@ fn a_short_inner_axis_and_what_follows_from_it_are_one_kernel() {
 }
 
 #[test]
+fn layers_are_joined_in_the_kernel_that_reads_them() {
+    let setup = "let a = numbers([n, 37], f32); let b = numbers([n, 37], u8);";
+    for axis in [0, 1, 2] {
+        let script = format!(
+            "let layers = stack([a, b, roll(a, 1, 1), a * b, -a, b[::-1], a + 1], {axis});
+             [layers * 2, sum(layers, {axis})]"
+        );
+        agrees(setup, &script, 2);
+    }
+    // These readers cannot tell which layer they need, so the join is stored.
+    agrees(setup, "[concatenate([a[:, :3], b[:, :1], a[:, 5:7]], 1).T + 1]", 2);
+    agrees(setup, "[stack([sum(a, 1), amax(a, 1), a[:, 0]]).reshape(-1)[1:]]", 3);
+}
+
+#[test]
+fn a_loop_over_shifted_layers_takes_a_launch_a_step() {
+    let script = "
+        for step in 0..5 {
+            let mixed = where(f > 3, flip(f, 0), floor(f - amin(f, 0) / 2));
+            f = stack([-1, 0, 1].map(|shift, i| roll(mixed[i], [shift, 1], [0, 1])));
+        }
+        [f]";
+    agrees("let f = numbers([3, max(n, 640), 37], f32);", script, 6);
+}
+
+#[test]
 fn a_long_row_has_more_lanes() {
     for length in [8200, 16388, 33001] {
         let setup = format!("let a = numbers([s / 3 * 3 - 6, {length}], f32);");
