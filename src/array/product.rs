@@ -96,7 +96,14 @@ impl Array {
             2 | 3 if batch.len() <= 1 => x.broadcast_to(&[count, rows, columns]),
             _ => {
                 let all = x.broadcast_to(&[batch, &[rows, columns]].concat())?;
-                Ok(all.reshaped(smallvec![count, rows, columns]))
+                // If this needs a copy, it is one that transposes nothing.
+                match x.fast_axis() == Some(x.ndim() - 2) {
+                    true => all
+                        .matrix_transpose()?
+                        .reshaped(smallvec![count, columns, rows])
+                        .matrix_transpose(),
+                    false => Ok(all.reshaped(smallvec![count, rows, columns])),
+                }
             }
         };
         let product = |a: &Array, b: &Array| {

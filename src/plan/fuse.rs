@@ -351,25 +351,26 @@ impl Fuser<'_> {
         stage
     }
 
-    /// The node to store for an operand: the one behind its views, if a library can follow them.
+    /// The node to store for an operand: the one behind as many of its views as a library can follow.
     fn operand(&self, node: usize) -> (usize, Matrices) {
         let entries = &self.survey.entries;
-        let (mut views, mut base) = (Vec::new(), node);
-        while let (Some(Operation::View(view)), false) =
-            (entries[base].node.operation(), entries[base].kept)
-        {
-            views.push((view, &entries[base].node.shape));
-            base = entries[base].node.inputs[0] as usize;
-        }
-        let (behind, own) = (&entries[base], &entries[node].node);
-        let is_free = behind.node.operation().is_none() || behind.kept || behind.barrier;
-        let dense = Layout::row_major(0, &behind.node.shape);
-        let seen =
-            views.iter().rev().try_fold(dense, |layout, view| layout.through(view.0, view.1));
-        match seen.as_ref().and_then(matrices) {
-            Some(direct) if is_free || behind.node.size() <= own.size() => (base, direct),
-            _ => (node, matrices(&Layout::row_major(0, &own.shape)).expect("rows are contiguous")),
-        }
+        let view = |at: usize| match entries[at].node.operation() {
+            Some(Operation::View(view)) if !entries[at].kept => Some(view),
+            _ => None,
+        };
+        let behind = |&at: &usize| view(at).map(|_| entries[at].node.inputs[0] as usize);
+        let chain: Vec<_> = std::iter::successors(Some(node), behind).collect();
+        let direct = |depth: usize| {
+            let base = &entries[chain[depth]];
+            let is_free = base.node.operation().is_none() || base.kept || base.barrier;
+            let dense = Layout::row_major(0, &base.node.shape);
+            let through =
+                |layout: Layout, &at: &usize| layout.through(view(at)?, &entries[at].node.shape);
+            let seen = matrices(&chain[..depth].iter().rev().try_fold(dense, through)?)?;
+            (is_free || base.node.size() <= entries[node].node.size())
+                .then_some((chain[depth], seen))
+        };
+        (0..chain.len()).rev().find_map(direct).expect("its own rows are contiguous")
     }
 }
 

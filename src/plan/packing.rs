@@ -245,12 +245,18 @@ impl Body<'_> {
         };
         // Lanes that share a loop already have many elements under way between them.
         let budget = if order.lanes > 1 { BUDGET / 2 } else { BUDGET };
+        // If all threads load the same, a long body has no wait to hide that is worth a guard.
+        let streams = |site: &Site| {
+            nest.space.level(&site.index) == level && nest.space.reach(&site.index).has_item
+        };
+        let may_guard =
+            order.lanes > 1 || across * weight < BUDGET / 8 || self.loads().any(streams);
         let fits = |repeats: &usize| {
             repeats * across <= UNDER_WAY[0] * density(order.width)
                 && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
                 && *repeats <= trips(order).min(order.block() / order.width)
                 && (!order.is_gathered || *repeats <= 2)
-                && (order.parts() == 1 || trips(order).is_multiple_of(*repeats))
+                && ((order.parts() == 1 && may_guard) || trips(order).is_multiple_of(*repeats))
         };
         let repeats = (1..=UNDER_WAY[1].ilog2()).rev().map(|bits| 1 << bits).find(fits);
         Turn { repeats: repeats.filter(|_| is_innermost).unwrap_or(1), is_held: false }

@@ -245,6 +245,14 @@ fn small_products_take_any_layout() {
 }
 
 #[test]
+fn batches_of_products_take_heads_from_the_last_axis() {
+    let script = "
+        let heads = a.reshape(2, 40, 3, 24).transpose(0, 2, 1, 3);
+        [heads @ heads.mT, heads.mT @ heads]";
+    agrees("let a = numbers([2, 40, 72], f32);", script, 4);
+}
+
+#[test]
 fn what_follows_from_a_small_product_is_in_its_kernel() {
     for (m, n) in [("40", 24), ("s * 2", 321)] {
         let setup = format!(
