@@ -7,7 +7,7 @@ use super::index::{Affine, Index, Level};
 use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
 use super::order::{NARROW, SHORT, density};
 use super::product::Tiles;
-use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
+use super::survey::{CHEAP, Entry, MANYFOLD, Rows, Survey};
 use super::{MOST_RECOMPUTED, Source, Target};
 use crate::kernel::{Matmul, Matrices};
 use crate::op::{DType, Layout, Operation, Shape, Span};
@@ -80,6 +80,13 @@ pub fn fuse(survey: &Survey, target: &Target, budget: usize) -> Fused {
     fuser.fused
 }
 
+/// Whether a join is better stored than read so many times over by computing all of its layers for
+/// each element. A broadcast of a few is not, nor is one of which little is read.
+fn has_too_many_layers(join: &Entry, rows: Rows, times: f64) -> bool {
+    let layers = rows.order.length;
+    times * layers as f64 >= 1.0 && (layers > NARROW || !join.is_expanded())
+}
+
 impl Fuser<'_> {
     fn nest(&self, stage: usize) -> Option<&Nest> {
         match &self.fused.stages[stage] {
@@ -103,7 +110,7 @@ impl Fuser<'_> {
 
     fn is_better_stored(&mut self, node: usize) -> bool {
         let entry = &self.survey.entries[node];
-        let (mut evaluations, mut is_scattered) = (0.0, false);
+        let (mut evaluations, mut is_scattered, mut is_blind) = (0.0, false, false);
         for &stage in &self.readers[node] {
             let Some(nest) = self.nest(stage).filter(|nest| !nest.multiplies(node)) else {
                 return true;
@@ -114,6 +121,7 @@ impl Fuser<'_> {
             // Each element from another row would need all of that row's work.
             let is_torn = |apart| nest.crosses_rows(node, &entry.node.shape, apart);
             is_scattered |= entry.shifted && entry.apart().is_some_and(is_torn);
+            is_blind |= nest.is_blind_to(self.survey, node);
             let sites = nest.sites_of(node);
             evaluations += sites.iter().map(|&site| nest.evaluations(site)).sum::<f64>();
         }
@@ -122,6 +130,9 @@ impl Fuser<'_> {
         }
 
         let times = evaluations / entry.node.size() as f64;
+        if is_blind && entry.rows.is_some_and(|rows| has_too_many_layers(entry, rows, times)) {
+            return true;
+        }
         let (costly, manyfold) = (entry.weight > CHEAP, times >= MANYFOLD as f64);
         let wasteful = if entry.is_expanded() {
             costly && manyfold
@@ -172,9 +183,6 @@ impl Fuser<'_> {
     }
 
     fn can_fold(&self, nest: &Nest, entry: &Entry, site: usize) -> bool {
-        if let Some(&Operation::Join { axis }) = entry.node.operation() {
-            return nest.space.only(&nest.sites[site].index[axis]).is_some();
-        }
         let Some(order) = entry.order else { return true };
         let (lanes, level) = (nest.domain.lanes, nest.level(site));
         if order.lanes > 1 {
@@ -256,6 +264,7 @@ impl Fuser<'_> {
     fn has_room(&self, nest: &Nest, node: usize) -> bool {
         nest.roots.len() < MOST_ROOTS / density(nest.domain.width)
             && !nest.multiplies(node)
+            && !nest.is_blind_to(self.survey, node)
             && self.can_compute(nest, node)
     }
 

@@ -198,7 +198,7 @@ impl Lowering<'_> {
                     (0..computed.inputs.len()).map(|at| input(self, at)).collect();
                 function.emit(&mut self.code.builder, &inputs)
             }
-            (Operation::Update(_), _) => {
+            (Operation::Update(_) | Operation::Join { .. }, _) if computed.inputs.len() == 2 => {
                 let (old, new) = (input(self, 0), input(self, 1));
                 let tests = computed.conditions.iter().map(|(position, bounds)| {
                     let place = self.place(position, element);

@@ -47,7 +47,7 @@ pub struct Computed {
     pub inputs: SmallVec<[usize; 3]>,
     /// The loop of a reduction that is not unrolled.
     pub fold: Option<usize>,
-    /// For an update, that the index lies in its region: each position is in `[low, high)`.
+    /// For an update or a join, that the second input applies: each position is in `[low, high)`.
     pub conditions: Vec<(Affine, [i64; 2])>,
     /// For an iota, its value.
     pub position: Affine,
@@ -129,6 +129,15 @@ impl Nest {
         self.roots
             .iter()
             .any(|root| root.stores.len() > 1 && survey.entries[root.node].apart() > Some(1))
+    }
+
+    /// Whether a node is a join, and is needed in a layer that is known only as the kernel runs.
+    pub fn is_blind_to(&self, survey: &Survey, node: usize) -> bool {
+        let Some(&Operation::Join { axis }) = survey.entries[node].node.operation() else {
+            return false;
+        };
+        let layer = |site: usize| self.space.only(&self.sites[site].index[axis]);
+        self.sites_of(node).into_iter().any(|site| layer(site).is_none())
     }
 
     /// Whether a node's sites lie in different rows, where the elements of one are so far apart.
@@ -280,12 +289,19 @@ impl Nest {
                 indices[0][axis] = self.space.rotate(&index[axis], shift, shape[axis]);
             }
             Some(&Operation::Join { axis }) => {
-                let at = self.space.only(&index[axis]).expect("a join is unrolled");
                 let split = shape_of(0)[axis] as i64;
-                let (side, within) = if at < split { (0, at) } else { (1, at - split) };
-                inputs = &inputs[side..=side];
-                indices.push(index.clone());
-                indices[0][axis] = self.space.fixed(within);
+                if let Some(at) = self.space.only(&index[axis]) {
+                    let (side, within) = if at < split { (0, at) } else { (1, at - split) };
+                    inputs = &inputs[side..=side];
+                    indices.push(index.clone());
+                    indices[0][axis] = self.space.fixed(within);
+                } else {
+                    let mut second = index.clone();
+                    second[axis] = index[axis].shifted(-split);
+                    indices
+                        .extend([broadcast(&index, shape_of(0)), broadcast(&second, shape_of(1))]);
+                    computed.conditions.push((index[axis].clone(), [split, shape[axis] as i64]));
+                }
             }
             Some(Operation::Update(region)) => {
                 let within = self.within(region, &index, shape, &mut computed.conditions);
@@ -311,9 +327,12 @@ impl Nest {
             None => unreachable!("only loads read these"),
         }
 
-        let is_update = matches!(entry.node.operation(), Some(Operation::Update(_)));
         for (at, index) in indices.into_iter().enumerate() {
-            let guarded = (guarded || (is_update && at == 1)) && !index.is_empty();
+            let is_optional = match entry.node.operation() {
+                Some(Operation::Update(_)) => at == 1,
+                _ => !computed.conditions.is_empty(),
+            };
+            let guarded = (guarded || is_optional) && !index.is_empty();
             let input = inputs[at % inputs.len()] as usize;
             computed.inputs.push(self.site(input, index, guarded, &passes));
         }

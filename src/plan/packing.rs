@@ -118,7 +118,9 @@ impl Body<'_> {
             let node = &self.survey.entries[site.node].node;
             match (node.operation(), &site.computed) {
                 (Some(Operation::Map(function)), Some(_)) => function.cost() as usize,
-                (Some(Operation::View(_) | Operation::Join { .. }), Some(_)) => 0,
+                (Some(Operation::View(_) | Operation::Join { .. }), Some(computed)) => {
+                    computed.inputs.len() - 1
+                }
                 (_, Some(computed)) => {
                     let is_blocked =
                         |number: usize| self.nest.space.loops[number].order.is_blocked();

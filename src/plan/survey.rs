@@ -227,20 +227,21 @@ impl Survey {
             let order = Order::whole(length, 1, 1);
             return Some(Rows { count: node.size() / length, order, apart: Some(inner) });
         }
-        let aligned = |input: &Node, inner| match node.operation() {
-            Some(Operation::Map(_)) => broadcasts_by_rows(&input.shape, &node.shape, inner),
+        let aligned = |input: &Node, apart: Option<usize>| match node.operation() {
+            Some(Operation::Map(_)) => {
+                broadcasts_by_rows(&input.shape, &node.shape, apart.unwrap_or(1))
+            }
+            Some(Operation::Update(_)) => apart.is_some() && input.shape == node.shape,
             Some(Operation::View(View::Reshape)) => true,
             Some(Operation::View(View::Window(window))) => {
-                keeps_rows(window, input, node) && (inner == 1 || input.size() == node.size())
+                keeps_rows(window, input, node) && (apart <= Some(1) || input.size() == node.size())
             }
             _ => false,
         };
         node.inputs()
             .map(|input| &self.entries[input])
             .filter(|input| !(input.shifted && input.is_likely_stored()))
-            .filter_map(|input| {
-                input.rows.filter(|rows| aligned(&input.node, rows.apart.unwrap_or(1)))
-            })
+            .filter_map(|input| input.rows.filter(|rows| aligned(&input.node, rows.apart)))
             .filter(|rows| node.size() <= rows.count.saturating_mul(rows.order.length.max(NARROW)))
             .max_by_key(|rows| rows.order.lanes)
     }

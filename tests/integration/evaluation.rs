@@ -276,6 +276,27 @@ fn a_stencil_loop_holds_a_few_grids() {
 }
 
 #[test]
+fn a_stack_is_not_stored_for_a_reduction_of_its_broadcasts_or_for_a_corner() {
+    let setup = "
+        let x = compute(arange(1024));
+        let pairs = |axis| stack([x[:, newaxis] - x, x[:, newaxis] + x], axis);";
+    for script in [
+        "amax(pairs.call(0)) == 2046",
+        "all(sum(pairs.call(2), 0)[1] == [522752, 524800])",
+        "all(pairs.call(0)[:, 5, 3] == [2, 8])",
+        "all(stack([arange(1 << 40), -arange(1 << 40)], 1)[7] == [7, -7])",
+    ] {
+        costs(setup, script, |cost| cost.peak < MIB);
+    }
+}
+
+#[test]
+fn an_assignment_to_a_new_stack_makes_no_copy() {
+    let script = "let s = stack([x, x, x, x, x, x]); s[1, 2] = 3; sum(s) == 3";
+    costs("let x = compute(zeros(1 << 18, f32));", script, |cost| cost.peak < 8 * MIB);
+}
+
+#[test]
 fn a_test_of_convergence_stores_the_state_that_it_reads() {
     // Each step is one pass and the fold of its parts. Two early ones store the state apart.
     let script = "

@@ -151,6 +151,9 @@ fn layers_are_joined_in_the_kernel_that_reads_them() {
     // These readers cannot tell which layer they need, so the join is stored.
     agrees(setup, "[concatenate([a[:, :3], b[:, :1], a[:, 5:7]], 1).T + 1]", 2);
     agrees(setup, "[stack([sum(a, 1), amax(a, 1), a[:, 0]]).reshape(-1)[1:]]", 3);
+    // Unless it is a broadcast, or little of it is read. Then they choose among its layers.
+    agrees(setup, "[stack([a[:, :1] - a[0], b[:, :1] + a[1], a[:, 1:2] * a[2]], 1).T + 1]", 1);
+    agrees(setup, "[concatenate([a[:, :3], b[:, :1], a[:, 5:7]], 1)[::9, ::-1] + 1]", 1);
 }
 
 #[test]
