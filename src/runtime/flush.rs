@@ -118,7 +118,7 @@ impl Runtime {
         let readers = orphans.iter().filter_map(Weak::upgrade).flat_map(|node| node.live_readers());
         let considered: Vec<_> = readers.chain(state.fresh.live(0, &self.dropped)).collect();
 
-        let due = state.foresight.due(if asked.is_empty() { &[] } else { &considered });
+        let due = state.foresight.due(&considered, asked);
         let wanted: SmallVec<[_; 4]> = asked.iter().cloned().chain(due).collect();
         let outcome = self.store(state, &considered, &wanted, Spending::Usual);
         state.foresight.learn(&considered);

@@ -19,9 +19,18 @@ const FEWEST_BYTES: usize = 4 << 20;
 pub struct Foresight(FxHashSet<(u32, usize)>);
 
 impl Foresight {
-    /// Those of some live values that are likely to be stored in the end.
-    pub fn due(&self, values: &[Arc<Node>]) -> impl Iterator<Item = Arc<Node>> {
-        values.iter().filter(|node| self.0.contains(&(node.line, node.bytes()))).cloned()
+    /// Those of some live values that are likely to be stored in the end. A line may make other
+    /// values too, so these must be needed for `asked`, and that must follow from an earlier state.
+    pub fn due(&self, values: &[Arc<Node>], asked: &[Arc<Node>]) -> Vec<Arc<Node>> {
+        let is_state = |node: &&Arc<Node>| self.0.contains(&(node.line, node.bytes()));
+        let mut due: Vec<_> = values.iter().filter(is_state).cloned().collect();
+        if !due.is_empty() {
+            let mut needed = Node::recipes(asked.iter().cloned());
+            needed.retain(|node| is_state(&node));
+            let follows = needed.iter().any(|node| !node.is_pending());
+            due.retain(|node| follows && needed.iter().any(|other| Arc::ptr_eq(node, other)));
+        }
+        due
     }
 
     /// Looks at the values that a flush has considered.

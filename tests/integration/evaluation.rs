@@ -313,6 +313,23 @@ fn a_test_of_convergence_stores_the_state_that_it_reads() {
 }
 
 #[test]
+fn other_values_from_the_line_of_a_tested_state_are_not_stored() {
+    let setup = "
+        fn halved(a) { 0.5 * (a + roll(a, 1)) }
+        let x = compute(ones(1 << 20, f32));
+        let u = compute(x + 1);
+        for step in 0..4 { let next = halved(u); amax(next - u).item(); u = next; }
+        compute(u);";
+    let script = "
+        let all = [];
+        for i in 0..10 { all.push(halved(x + i)); all[i][0].item(); }
+        for i in 0..10 { all.push(halved(u)); u[i].item(); amax(u).item(); }
+        true";
+    // The setup's loop holds three arrays.
+    costs(setup, script, |cost| cost.peak < 13 * MIB);
+}
+
+#[test]
 fn a_value_with_many_inputs_is_split_at_the_limit_on_arguments() {
     let setup = "let rows = []; for i in 0..700 { rows.push(compute(full(9, i))); }";
     let script = "
