@@ -22,7 +22,7 @@ const UNDER_WAY: [usize; 2] = [32, 8];
 const MOST_ITEMS: usize = 16;
 
 /// The most bytes of a row that its lanes hold: half of the registers of a GPU's unit.
-pub const HELD_BYTES: usize = 128 << 10;
+const HELD_BYTES: usize = 128 << 10;
 
 /// The side of the square in which a group of threads transposes.
 pub const TILE: usize = 32;

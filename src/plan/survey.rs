@@ -8,7 +8,6 @@
 use smallvec::smallvec;
 
 use super::order::{NARROW, Order, SHORT};
-use super::packing::HELD_BYTES;
 use super::{Demand, Node, Source, Target};
 use crate::kernel::WARP;
 use crate::op::{DType, Operation, Reduction, View, Window, shape};
@@ -121,7 +120,7 @@ impl Survey {
             (rows.count, rows.order.length, reduction.stride, order.lanes)
                 == (length, results, results, 1)
                 && rows.order.can_be_held()
-                && 2 * results * input_dtype.size() <= HELD_BYTES
+                && rows.order.lanes <= target.lanes[1]
                 && target.lanes_are_threads
         });
         let sought = reduction.reducer.sought().map(|reducer| (reducer, input_dtype));

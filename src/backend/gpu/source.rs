@@ -63,6 +63,11 @@ fn name(value: Value) -> String {
     format!("v{}", value.0)
 }
 
+/// For the loops of a merge.
+fn unrolling(repeated: &Loop) -> &'static str {
+    if repeated.merge.len() <= SHORT_BODY / 2 { "#pragma unroll" } else { "#pragma unroll 1" }
+}
+
 /// The C type that moves this many bytes in one access.
 fn whole(bytes: usize) -> &'static str {
     ["u16", "u32", "uint2", "uint4"][bytes.ilog2() as usize - 1]
@@ -297,29 +302,26 @@ impl Source<'_> {
     /// Leaves every lane with the same results. Each warp merges its own lanes, then takes one
     /// result from every warp and merges those.
     fn merge(&mut self, repeated: &Loop) {
-        let lanes = self.kernel.lanes;
-        self.butterfly(repeated, lanes.min(WARP));
-        if lanes > WARP {
-            let warps = lanes / WARP;
-            emit!(self, "{{");
-            self.pass_carries(
-                repeated,
-                &format!("LOCAL_ID - lane + lane % {warps} * {WARP}"),
-                false,
-            );
-            for carry in &repeated.carries {
-                emit!(self, "{0} = other_{0};", name(carry.result));
-            }
-            emit!(self, "}}");
-            self.butterfly(repeated, warps);
+        let (lanes, warps) = (self.kernel.lanes, self.kernel.lanes / WARP);
+        if warps <= 1 {
+            return self.butterfly(repeated, &(lanes / 2).to_string());
         }
+        self.lines.push(unrolling(repeated).into());
+        emit!(self, "for (int across = 0; across < 2; across++) {{");
+        emit!(self, "if (across) {{");
+        self.pass_carries(repeated, &format!("LOCAL_ID - lane + lane % {warps} * {WARP}"), false);
+        for carry in &repeated.carries {
+            emit!(self, "{0} = other_{0};", name(carry.result));
+        }
+        emit!(self, "}}");
+        self.butterfly(repeated, &format!("across ? {} : {}", warps / 2, WARP / 2));
+        emit!(self, "}}");
     }
 
-    fn butterfly(&mut self, repeated: &Loop, lanes: usize) {
+    fn butterfly(&mut self, repeated: &Loop, farthest: &str) {
         let merges = || repeated.carries.iter().filter_map(|c| Some((name(c.result), c.merge?)));
-        let is_short = repeated.merge.len() <= SHORT_BODY / 2;
-        emit!(self, "#pragma unroll{}", if is_short { "" } else { " 1" });
-        emit!(self, "for (int apart = {}; apart > 0; apart /= 2) {{", lanes / 2);
+        self.lines.push(unrolling(repeated).into());
+        emit!(self, "for (int apart = {farthest}; apart > 0; apart /= 2) {{");
         self.pass_carries(repeated, "LOCAL_ID ^ apart", true);
         for (ours, merge) in merges() {
             // Both lanes must come to the same bits, as they do for a sum in either order.
