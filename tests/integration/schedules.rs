@@ -152,7 +152,8 @@ fn layers_are_joined_in_the_kernel_that_reads_them() {
     agrees(setup, "[concatenate([a[:, :3], b[:, :1], a[:, 5:7]], 1).T + 1]", 2);
     agrees(setup, "[stack([sum(a, 1), amax(a, 1), a[:, 0]]).reshape(-1)[1:]]", 3);
     // Unless it is a broadcast, or little of it is read. Then they choose among its layers.
-    agrees(setup, "[stack([a[:, :1] - a[0], b[:, :1] + a[1], a[:, 1:2] * a[2]], 1).T + 1]", 1);
+    let pairs = "[stack([x - y, x + y, x * y], 1).T + 1]";
+    agrees("let x = numbers([901, 1], f32); let y = numbers(37, u8);", pairs, 1);
     agrees(setup, "[concatenate([a[:, :3], b[:, :1], a[:, 5:7]], 1)[::9, ::-1] + 1]", 1);
 }
 
