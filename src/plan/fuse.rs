@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::index::{Affine, Index, Level};
 use super::nest::{Domain, MOST_PASSES, Nest, Root, broadcast};
-use super::order::{NARROW, SHORT, density};
+use super::order::{GATHERED, NARROW, SHORT, density};
 use super::product::Tiles;
 use super::survey::{CHEAP, Entry, MANYFOLD, Rows, Survey};
 use super::{MOST_RECOMPUTED, Source, Target};
@@ -262,7 +262,13 @@ impl Fuser<'_> {
     }
 
     fn has_room(&self, nest: &Nest, node: usize) -> bool {
-        nest.roots.len() < MOST_ROOTS / density(nest.domain.width)
+        let gathered = |node: usize| {
+            let Entry { node, order, .. } = &self.survey.entries[node];
+            order.filter(|order| order.is_gathered).map_or(0, |order| node.bytes() / order.parts())
+        };
+        let all = nest.roots.iter().map(|root| root.node).chain([node]);
+        all.map(gathered).sum::<usize>() <= 2 * GATHERED[1]
+            && nest.roots.len() < MOST_ROOTS / density(nest.domain.width)
             && !nest.multiplies(node)
             && !nest.is_blind_to(self.survey, node)
             && self.can_compute(nest, node)

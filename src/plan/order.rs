@@ -17,8 +17,9 @@ pub const BLOCK: usize = 32;
 /// The elements in a pack of a spread loop.
 const WIDTH: usize = 4;
 
-/// The most results that one lane accumulates side by side, and the most bytes in them.
-const GATHERED: [usize; 2] = [64, 320];
+/// The most results of a reduction that one lane accumulates side by side, and the most bytes in
+/// them. A kernel has the registers for twice as many.
+pub const GATHERED: [usize; 2] = [64, 320];
 
 /// One item must fold the partial results, so they are kept to this many.
 const MOST_PARTS: usize = 1 << 14;
@@ -52,7 +53,10 @@ impl Order {
         [dtype, source]: [DType; 2],
         target: &Target,
     ) -> Order {
-        let are_few = (2..=GATHERED[0].min(GATHERED[1] / dtype.size())).contains(&results);
+        // A search carries its best value twice, and a position.
+        let carries = if reduction.reducer.sought().is_some() { 3 } else { 1 };
+        let are_few =
+            (2..=GATHERED[0].min(GATHERED[1] / dtype.size()) / carries).contains(&results);
         if reduction.is_outer && are_few && target.is_filled_by(length as f64) {
             return Order::gathered(length, target);
         }

@@ -202,6 +202,18 @@ fn few_sums_of_all_pairs_share_a_pass_with_what_they_follow_from() {
 }
 
 #[test]
+fn many_sums_of_all_pairs_are_several_kernels() {
+    let script = r#"
+        let x = compute(ones([300000, 8], f32));
+        let pairs = x[:, newaxis] * x[:, :, newaxis];
+        let sums = [1, 2, 3, 4, 5, 6].map(|k| sum(pairs + k, 0));
+        explain(sums.reduce(|a, b| a + b, 0)).split("2 × partial results").len() - 1"#;
+    for device in DEVICES.iter().filter(|device| *device != "cpu" && !is_simulated(device)) {
+        assert_eq!(run(&mut session(device), script).as_int(), Ok(3), "on {device}");
+    }
+}
+
+#[test]
 fn sibling_reductions_share_a_pass() {
     for (shape, axis) in [
         ("[n * 2, 64]", "0"),
