@@ -16,6 +16,7 @@ mod order;
 mod packing;
 mod product;
 mod reduce;
+mod rows;
 mod stencil;
 mod survey;
 #[cfg(test)]

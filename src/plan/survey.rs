@@ -8,9 +8,9 @@
 use smallvec::smallvec;
 
 use super::order::{NARROW, Order, SHORT};
+use super::rows::{Rows, keeps_rows};
 use super::{Demand, Node, Source, Target};
-use crate::kernel::WARP;
-use crate::op::{DType, Operation, Reduction, View, Window, shape};
+use crate::op::{DType, Operation, Reduction, View};
 
 /// A recipe above this weight is too costly to compute more than once.
 pub const CHEAP: u32 = 6;
@@ -22,7 +22,7 @@ pub const MANYFOLD: usize = 16;
 const LONGEST_RECIPE: [usize; 2] = [32, 192];
 
 /// Up to this many elements, it matters little whether a value is stored.
-const SMALL: usize = 1 << 16;
+pub const SMALL: usize = 1 << 16;
 
 /// A node, with what the planner has found out about it.
 pub struct Entry {
@@ -48,16 +48,6 @@ pub struct Entry {
     pub shifted: bool,
 }
 
-/// Says that a value follows, row by row, from a reduction of each row or from a join of layers. A
-/// kernel with an item for each row can then compute that too.
-#[derive(Clone, Copy)]
-pub struct Rows {
-    pub count: usize,
-    pub order: Order,
-    /// For rows that are unrolled, how far apart the elements of each lie.
-    pub apart: Option<usize>,
-}
-
 struct Recipe {
     operations: Vec<usize>,
     leaves: Vec<usize>,
@@ -78,7 +68,7 @@ impl Entry {
         self.rows?.apart
     }
 
-    fn is_likely_stored(&self) -> bool {
+    pub fn is_likely_stored(&self) -> bool {
         self.kept || self.barrier || (self.shifted && self.weight > CHEAP)
     }
 }
@@ -197,54 +187,6 @@ impl Survey {
         }
     }
 
-    fn rows(&self, node: &Node, order: Option<Order>) -> Option<Rows> {
-        if let (Some(Operation::Reduce(reduction)), Some(order)) = (node.operation(), order) {
-            let results = &node.shape[..node.shape.len() - usize::from(order.parts() > 1)];
-            let together = match order.is_gathered {
-                true => shape::size(results),
-                false => *results
-                    .last()
-                    .filter(|&&last| last == reduction.stride && last <= NARROW)
-                    .unwrap_or(&1),
-            };
-            let count = node.size() / order.parts() / together;
-            if order.lanes > 1 || order.parts() > 1 || reduction.stride == 1 {
-                return Some(Rows { count, order, apart: order.is_gathered.then_some(1) });
-            }
-            // Along an inner axis, a row is worth an item if it is short enough to unroll.
-            let input = &self.entries[node.inputs[0] as usize].node;
-            let inner = shape::size(&input.shape[1 + reduction.axes.checked_ilog2()? as usize..]);
-            let is_woven = inner == reduction.stride && inner >= WARP && order.length <= SHORT;
-            return (is_woven && input.size() > SMALL).then_some(Rows {
-                count,
-                order,
-                apart: Some(inner),
-            });
-        }
-        if let Some(&Operation::Join { axis }) = node.operation() {
-            let (length, inner) = (node.shape[axis], shape::size(&node.shape[axis + 1..]));
-            let order = Order::whole(length, 1, 1);
-            return Some(Rows { count: node.size() / length, order, apart: Some(inner) });
-        }
-        let aligned = |input: &Node, apart: Option<usize>| match node.operation() {
-            Some(Operation::Map(_)) => {
-                broadcasts_by_rows(&input.shape, &node.shape, apart.unwrap_or(1))
-            }
-            Some(Operation::Update(_)) => apart.is_some() && input.shape == node.shape,
-            Some(Operation::View(View::Reshape)) => true,
-            Some(Operation::View(View::Window(window))) => {
-                keeps_rows(window, input, node) && (apart <= Some(1) || input.size() == node.size())
-            }
-            _ => false,
-        };
-        node.inputs()
-            .map(|input| &self.entries[input])
-            .filter(|input| !(input.shifted && input.is_likely_stored()))
-            .filter_map(|input| input.rows.filter(|rows| aligned(&input.node, rows.apart)))
-            .filter(|rows| node.size() <= rows.count.saturating_mul(rows.order.length.max(NARROW)))
-            .max_by_key(|rows| rows.order.lanes)
-    }
-
     fn consider(&mut self, place: usize, target: &Target) {
         let entry = &self.entries[place];
         if entry.node.demand != Demand::Considered {
@@ -345,21 +287,4 @@ fn read_shifted(nodes: &[Node]) -> impl Iterator<Item = bool> {
         }
     }
     readers.into_iter().map(|(count, shifted)| count > 1 && shifted)
-}
-
-/// Whether broadcasting only repeats each run of `inner` elements in place, as `[n, 1]` to `[n, m]`
-/// does each single one.
-fn broadcasts_by_rows(from: &[usize], to: &[usize], inner: usize) -> bool {
-    let padded = std::iter::repeat_n(&1, to.len() - from.len()).chain(from);
-    let mut rest =
-        padded.zip(to).skip_while(|(from, to)| from == to).skip_while(|axis| *axis.0 == 1);
-    shape::size(from) == shape::size(to)
-        || rest.try_fold(1, |run, (from, to)| (from == to).then_some(run * to)) == Some(inner)
-}
-
-/// Whether a window shows all of its input in order, at most repeating each element in place.
-fn keeps_rows(window: &Window, input: &Node, view: &Node) -> bool {
-    let mut shown = view.shape.iter().zip(&window.moves).filter(|(extent, _)| **extent != 1);
-    let mut axes = input.shape.iter().enumerate().filter(|(_, extent)| **extent != 1);
-    axes.all(|(axis, extent)| shown.next() == Some((extent, &Some((axis, 1)))))
 }
