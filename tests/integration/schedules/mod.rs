@@ -131,12 +131,12 @@ fn rows_and_what_follows_from_them_are_one_kernel() {
 
 #[test]
 fn a_short_inner_axis_and_what_follows_from_it_are_one_kernel() {
-    // With fewer than 65,536 elements, a result has a kernel of its own.
-    for shape in ["[2, 3, n * 18]", "[3, 21, max(n * 11, 1100) + 1]"] {
+    // It takes over 65,536 elements.
+    for shape in ["[2, 3, max(n * 18, 11000)]", "[3, 21, max(n * 11, 1100) + 1]"] {
         let script = "
             let e = a - amax(a, #{ axis: 1, keepdims: true });
             [e * sum(e, 1)[:, newaxis], argmax(e, 1)]";
-        agrees(&format!("let a = numbers({shape}, f32);"), script, 2);
+        agrees(&format!("let a = numbers({shape}, f32);"), script, 1);
     }
 }
 
@@ -173,7 +173,7 @@ fn a_loop_over_shifted_layers_takes_a_launch_a_step() {
 #[test]
 fn a_long_row_has_more_lanes() {
     for length in [8200, 16388, 33001] {
-        let setup = format!("let a = numbers([s / 3 * 3 - 6, {length}], f32);");
+        let setup = format!("let a = numbers([s - 3, {length}], f32);");
         agrees(&setup, "[a - amax(a, 1)[:, newaxis] + sum(a, 1)[:, newaxis]]", 1);
     }
 }
@@ -193,7 +193,7 @@ fn products_of_all_pairs_take_blocks_at_odd_sizes() {
 fn few_sums_of_all_pairs_share_a_pass_with_what_they_follow_from() {
     for (columns, groups, dtype) in [(5, 7, "f64"), (3, 4, "f32")] {
         let setup = format!(
-            "let p = numbers([n * 36 + 1, {columns}], {dtype}); let c = numbers([{groups}, {columns}], {dtype});"
+            "let p = numbers([max(n * 36, 16400) + 1, {columns}], {dtype}); let c = numbers([{groups}, {columns}], {dtype});"
         );
         let script = "
             let far = sum(abs(p[:, newaxis] - c), 2);
