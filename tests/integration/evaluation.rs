@@ -286,7 +286,8 @@ fn a_stack_is_not_stored_for_a_reduction_of_its_broadcasts_or_for_a_corner() {
         "all(pairs.call(0)[:, 5, 3] == [2, 8])",
         "all(stack([arange(1 << 40), -arange(1 << 40)], 1)[7] == [7, -7])",
     ] {
-        costs(setup, script, |cost| cost.peak < MIB);
+        // A layer is 8 MiB. The partial sums of a large GPU take 2.
+        costs(setup, script, |cost| cost.peak < 3 * MIB);
     }
 }
 
