@@ -118,6 +118,7 @@ fn backend(
             * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize,
         argument_bytes: ARGUMENT_BYTES,
         has_f64: true,
+        has_blas: true,
         is_gpu: true,
     };
     let queue = Arc::new(Queue::new(stream, compiler.overlaps));

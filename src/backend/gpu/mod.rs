@@ -77,6 +77,7 @@ pub struct Limits {
     pub argument_bytes: usize,
     pub has_f64: bool,
     pub is_gpu: bool,
+    pub has_blas: bool,
 }
 
 pub struct Gpu {
@@ -122,7 +123,7 @@ fn handles(buffers: &[&dyn Memory]) -> impl Iterator<Item = Argument> {
 
 impl Backend for Gpu {
     fn target(&self, room: usize) -> Target {
-        let Limits { largest_group, threads, argument_bytes, is_gpu, .. } = self.limits;
+        let Limits { largest_group, threads, argument_bytes, is_gpu, has_blas, .. } = self.limits;
         Target {
             lanes: [largest_group.min(8), self.usual_group()],
             most_lanes: largest_group,
@@ -130,6 +131,7 @@ impl Backend for Gpu {
             least_trip: 8,
             lanes_are_threads: true,
             is_gpu,
+            has_blas,
             argument_bytes,
             room,
         }

@@ -105,6 +105,7 @@ fn backend(device: Device, context: Context, queue: CommandQueue) -> Result<Box<
         // OpenCL does not say how many threads a unit runs.
         threads: device.max_compute_units()? as usize * UNIT,
         argument_bytes: device.max_parameter_size()?,
+        has_blas: false,
         has_f64: extensions.contains("cl_khr_fp64"),
     };
     let queue = Queue::new(context, queue);

@@ -63,7 +63,8 @@ impl Fuser<'_> {
         stage
     }
 
-    /// The node to store for an operand: the one behind as many of its views as a library can follow.
+    /// The node to store for an operand: the one behind as many of its views as a library can follow,
+    /// if that is stored anyway or hardly larger.
     fn operand(&self, node: usize) -> (usize, Matrices) {
         let entries = &self.survey.entries;
         let view = |at: usize| match entries[at].node.operation() {
@@ -79,7 +80,7 @@ impl Fuser<'_> {
             let through =
                 |layout: Layout, &at: &usize| layout.through(view(at)?, &entries[at].node.shape);
             let seen = matrices(&chain[..depth].iter().rev().try_fold(dense, through)?)?;
-            (is_free || base.node.size() <= entries[node].node.size())
+            (is_free || base.node.size() / 9 <= entries[node].node.size() / 8)
                 .then_some((chain[depth], seen))
         };
         (0..chain.len()).rev().find_map(direct).expect("its own rows are contiguous")

@@ -263,6 +263,15 @@ fn small_products_take_any_layout() {
 }
 
 #[test]
+fn a_long_inner_axis_may_be_cut_into_parts() {
+    for (k, dtype) in [("n * 6 + 4099", "f32"), ("8192", "f64")] {
+        let setup =
+            format!("let x = numbers([{k}, s / 2 + 1], {dtype}); let y = compute(x.T[::-1] + 0);");
+        agrees(&setup, "[(x + 1).T @ x, y @ x[:, 1:]]", 8);
+    }
+}
+
+#[test]
 fn batches_of_products_take_heads_from_the_last_axis() {
     let script = "
         let heads = a.reshape(2, 40, 3, 24).transpose(0, 2, 1, 3);
