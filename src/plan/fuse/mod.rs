@@ -200,12 +200,13 @@ impl Fuser<'_> {
     }
 
     fn inline(&mut self, stage: usize, node: usize) {
-        let (survey, budget) = (self.survey, self.budget);
+        let (survey, budget, target) = (self.survey, self.budget, self.target);
         let nest = self.nest_mut(stage);
         let (sites, entry) = (nest.sites_of(node), &survey.entries[node]);
-        // Of two nested reductions, the inner one gains more.
+        // Of two nested reductions, the inner one gains more. A CPU is faster with a loop too.
         let is_nested = entry.node.inputs().any(|input| survey.entries[input].has_short_fold);
-        let longest = if is_nested && !nest.is_woven(survey) { SHORT / 2 } else { SHORT };
+        let has_registers = target.lanes_are_threads && !is_nested;
+        let longest = if has_registers || nest.is_woven(survey) { SHORT } else { SHORT / 2 };
         for &site in &sites {
             let unroll = entry.order.is_some_and(|order| {
                 let is_busy = nest.runs(nest.level(site)) * order.length as f64 >= BUSY;
