@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Node;
 use super::address::{Addresser, Place, SHARED};
+use super::index::common_grain;
 use super::unroll::Rooms;
 use crate::kernel::{BufferUse, IndexOp, PACK_BYTES, Scope, Store};
 use crate::op::{DType, Value};
@@ -42,18 +43,6 @@ fn width(place: &Place, widest: usize, exist: impl Fn(i64, i64) -> bool) -> i64 
     widths.find(|&width| exist(place.step - place.step.rem_euclid(width), width)).unwrap_or(1)
 }
 
-impl Load {
-    /// The most elements in a pack that is known to be aligned.
-    fn alignment(&self, most: usize) -> usize {
-        let base = &self.place.base;
-        if self.is_settled {
-            1 << (base.alignment(most) as i64 | base.offset).trailing_zeros()
-        } else {
-            1
-        }
-    }
-}
-
 impl Reader {
     /// Only loads that were expected are packed.
     pub fn expect(&mut self, load: &Load) {
@@ -69,11 +58,12 @@ impl Reader {
         let at = |step| Load { place: Place { step, ..load.place.clone() }, ..*load };
         let exist =
             |first, width| (first..first + width).all(|step| self.expected.contains(&at(step)));
-        let (full, readable) = (PACK_BYTES / node.dtype.size(), node.readable());
-        let run = width(&load.place, 1 << (full | readable).trailing_zeros(), exist) as usize;
+        let (size, readable, base) = (node.dtype.size(), node.readable(), &load.place.base);
+        let run = width(&load.place, common_grain(PACK_BYTES / size, readable), exist) as usize;
+        let offset = base.offset.unsigned_abs() as usize;
+        let aligned = if load.is_settled { common_grain(base.alignment(run), offset) } else { 1 };
         // A pack that is not aligned takes two loads and some shifts. Whole words come sooner apart.
-        let (aligned, size) = (load.alignment(run), node.dtype.size());
-        let straddles = run > 2 * aligned && (size + 1..=run * size).contains(&WORD);
+        let straddles = run > 2 * aligned && size < WORD && run * size >= WORD;
         let width = if straddles { run } else { aligned } as i64;
 
         let within = load.place.step.rem_euclid(width);

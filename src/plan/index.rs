@@ -70,6 +70,11 @@ pub struct Space {
     pub loops: Vec<Loop>,
 }
 
+/// The greatest power of two that divides both.
+pub fn common_grain(a: usize, b: usize) -> usize {
+    1 << (a | b).trailing_zeros()
+}
+
 impl Affine {
     pub fn constant(offset: usize) -> Affine {
         Affine { offset: offset as i64, terms: SmallVec::new() }

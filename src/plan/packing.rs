@@ -1,7 +1,7 @@
 //! Decides how much of a kernel one thread runs at a time: several items, several iterations of a
 //! loop, or all of its share of a row. None of this changes a result.
 
-use super::index::{Affine, Level};
+use super::index::{Affine, Level, common_grain};
 use super::nest::{Domain, Nest, Root, Site};
 use super::order::{Order, density};
 use super::survey::Survey;
@@ -165,7 +165,7 @@ impl Body<'_> {
     /// The items of one thread must share their loops, and so their part.
     fn in_order(&self, items: usize) -> (Layout, usize) {
         let Domain { rows, parts, .. } = self.nest.domain;
-        match 1 << (items | rows).trailing_zeros() {
+        match common_grain(items, rows) {
             fitting if parts == 1 || fitting == items => (Layout::InOrder, items),
             // Narrow elements are worth a pack that is not aligned.
             _ if (5..rows).contains(&items) => (Layout::Blocked([1, rows], 1), items),

@@ -96,11 +96,7 @@ impl Survey {
     fn order(&mut self, node: &mut Node, reduction: Reduction, target: &Target) -> Order {
         let input = &self.entries[node.inputs[0] as usize].node;
         let (length, input_dtype) = (input.size() / node.size(), input.dtype);
-        let is_light = self.entries[node.inputs[0] as usize].weight <= 2 * CHEAP;
-        let sources =
-            self.sources(node.inputs[0] as usize).filter(|_| is_light).unwrap_or_default();
-        let widest = sources.iter().map(|source| source.dtype).max_by_key(|dtype| dtype.size());
-        let dtypes = [input_dtype, widest.unwrap_or(DType::U64)];
+        let dtypes = [input_dtype, self.widest_source(node.inputs[0] as usize)];
         let order = Order::choose(length, node.size(), &reduction, dtypes, target);
         if order.parts() == 1 {
             return order;
@@ -222,6 +218,15 @@ impl Survey {
             }
         };
         self.entries[place].kept = keep;
+    }
+
+    /// The widest dtype that a value is computed from. A heavy one counts as wide, since many copies
+    /// of it would not fit a thread.
+    fn widest_source(&self, place: usize) -> DType {
+        let is_light = self.entries[place].weight <= 2 * CHEAP;
+        let sources = is_light.then(|| self.sources(place)).flatten().unwrap_or_default();
+        let dtypes = sources.into_iter().map(|source| source.dtype);
+        dtypes.max_by_key(|dtype| dtype.size()).unwrap_or(DType::U64)
     }
 
     /// The arrays that must be streamed to compute a value, if its recipe is short.

@@ -8,6 +8,7 @@ use smallvec::smallvec;
 use super::body::{Body, Field};
 use crate::kernel::{PACK_BYTES, WARP};
 use crate::op::{Shape, shape};
+use crate::plan::index::common_grain;
 use crate::plan::{Node, Target};
 
 /// The registers of a thread that its cells may fill.
@@ -147,11 +148,7 @@ impl Tiling {
 
     /// What the start of a thread's cells is aligned to, on an axis of the grid.
     pub fn grain(&self, grid: &[usize], axis: usize) -> usize {
-        if axis == grid.len() - 1 {
-            1 << (grid[axis] | self.patch[axis]).trailing_zeros()
-        } else {
-            1
-        }
+        if axis == grid.len() - 1 { common_grain(grid[axis], self.patch[axis]) } else { 1 }
     }
 
     pub fn tiles(&self, grid: &[usize]) -> Shape {
