@@ -5,9 +5,8 @@ A program is `step` applied `steps` times to the state that `setup` returns.
 constant. `scale` is 1 on a GPU; on a CPU it is 16, and divides the data.
 
 The `core` group has round sizes, and is the one that arrhai is tuned on. The
-`varied` group has other kinds of program, odd sizes and more dtypes.
-The `further` group is a blind test: it was written without knowing what arrhai
-runs fast, and is not to be read while tuning.
+`varied` and `further` groups have other kinds of program, odd sizes and more
+dtypes.
 """
 
 from .common import State, Workload

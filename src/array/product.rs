@@ -6,9 +6,9 @@ use std::borrow::Cow;
 use smallvec::smallvec;
 
 use super::reduce::FAR;
-use super::{Array, Grain, Selector};
+use super::{Array, Grain};
 use crate::error::{Result, fail};
-use crate::op::{Elementwise, Operation, Reducer, Shape, Window, shape};
+use crate::op::{Elementwise, Operation, Reducer, Shape, shape};
 
 /// Up to this many multiplications a matrix, a library's overhead outweighs its speed.
 const TINY: usize = 4096;
@@ -21,12 +21,6 @@ const SHALLOW: [usize; 2] = [16, 1 << 19];
 
 /// Up to this extent, a side is thin enough to be worth it when the other operand is never stored.
 const THIN: usize = 64;
-
-/// Without a library, a longer inner axis than this may be cut, into parts of a quarter of it or more.
-const DEEP: usize = 4096;
-
-/// The side of a tile of the result there, and how many of the device's threads one is enough for.
-const TILE: [usize; 2] = [64, 512];
 
 impl Array {
     pub(crate) fn matmul(&self, other: &Array) -> Result<Array> {
@@ -59,10 +53,7 @@ impl Array {
         if is_thin || !dtype.is_float() {
             return Ok(a.summed_products(&b)?.reshaped(shape));
         }
-        match a.parts_of_product(&b) {
-            parts @ 2.. => a.product_in_parts(&b, parts),
-            _ => a.whole_product(&b, &batch, shape),
-        }
+        a.unfused_product(&b, &batch, shape)
     }
 
     /// Contracts the last axis with the other's last but one, and broadcasts nothing.
@@ -99,39 +90,7 @@ impl Array {
         products.fold(Reducer::Sum, &[products.ndim() - 2], stride)
     }
 
-    /// How many parts of the inner axis would give the device enough tiles.
-    fn parts_of_product(&self, b: &Array) -> usize {
-        let (&[m, k], &[_, n]) = (self.shape(), b.shape()) else { return 1 };
-        let target = || self.runtime().target().filter(|target| !target.has_blas);
-        let Some(target) = (k > DEEP).then(target).flatten() else { return 1 };
-        let tiles = m.div_ceil(TILE[0]).saturating_mul(n.div_ceil(TILE[0]));
-        (target.threads / TILE[1] / tiles).min(k / (DEEP / 4))
-    }
-
-    /// Sums a batch of products over equal parts of the inner axis, and one over what is left.
-    fn product_in_parts(&self, b: &Array, parts: usize) -> Result<Array> {
-        let ([m, k], n) = (matrices(self).1, b.shape()[1]);
-        let length = k / parts;
-        let cut = |x: &Array, inner: usize, shape: Shape| {
-            let mut window = Window::of_axes(2, [None, Some(0), Some(1)]);
-            window.moves[0] = Some((inner, length as i64));
-            x.window(window, shape)
-        };
-        let (left, right) =
-            (cut(self, 1, smallvec![parts, m, length]), cut(b, 0, smallvec![parts, length, n]));
-        let sum = left.whole_product(&right, &[parts], smallvec![parts, m, n])?.reduce(
-            Reducer::Sum,
-            Some(&[0]),
-            false,
-        )?;
-        if parts * length == k {
-            return Ok(sum);
-        }
-        let rest = Selector::Slice { start: Some((parts * length) as i64), stop: None, step: None };
-        sum.with(Elementwise::Add, &self.index(&[Selector::ALL, rest])?.matmul(&b.index(&[rest])?)?)
-    }
-
-    fn whole_product(&self, b: &Array, batch: &[usize], shape: Shape) -> Result<Array> {
+    fn unfused_product(&self, b: &Array, batch: &[usize], shape: Shape) -> Result<Array> {
         let ([m, k], n, count) = (matrices(self).1, matrices(b).1[1], shape::size(batch));
         let stacked = |x: &Array, [rows, columns]: [usize; 2]| match x.ndim() {
             2 | 3 if batch.len() <= 1 => x.broadcast_to(&[count, rows, columns]),

@@ -237,6 +237,8 @@ pub struct Matmul {
     pub m: usize,
     pub k: usize,
     pub n: usize,
+    /// The inner axis is cut into so many, and the result has a batch for each. A library gets 1.
+    pub parts: usize,
     pub operands: [Matrices; 2],
 }
 

@@ -129,8 +129,8 @@ pub struct Target {
     pub lanes_are_threads: bool,
     /// Whether those threads are a GPU's. Elsewhere, passing values between them is slow.
     pub is_gpu: bool,
-    /// Whether large matrix products go to a library, if one is installed.
-    pub has_blas: bool,
+    /// The side of a group's tile of a large matrix product, unless those go to a library.
+    pub product_tile: Option<usize>,
     pub argument_bytes: usize,
     /// No value above this many bytes is stored to keep a recipe short, and none above half as many
     /// to save computing it again.

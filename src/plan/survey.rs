@@ -9,8 +9,8 @@ use smallvec::smallvec;
 
 use super::order::{NARROW, Order, SHORT};
 use super::rows::{Rows, keeps_rows};
-use super::{Demand, Node, Source, Target};
-use crate::op::{DType, Operation, Reduction, View};
+use super::{Demand, Node, Source, Target, product};
+use crate::op::{DType, Operation, Reducer, Reduction, View};
 
 /// A recipe above this weight is too costly to compute more than once.
 pub const CHEAP: u32 = 6;
@@ -79,12 +79,17 @@ pub fn survey(nodes: &[Node], target: &Target) -> Survey {
     for (slot, (node, shifted)) in nodes.iter().zip(read_shifted(nodes)).enumerate() {
         let mut node = node.clone();
         node.inputs.iter_mut().for_each(|input| *input = places[*input as usize]);
+        let is_product = node.operation() == Some(&Operation::Matmul);
+        if is_product {
+            survey.split_product(&mut node, target);
+        }
         let order = match node.operation() {
             Some(&Operation::Reduce(reduction)) => Some(survey.order(&mut node, reduction, target)),
             _ => None,
         };
         let place = survey.push(node, slot, order);
         survey.entries[place].shifted = shifted;
+        survey.entries[place].barrier |= is_product;
         survey.consider(place, target);
         places.push(place as u32);
     }
@@ -92,6 +97,26 @@ pub fn survey(nodes: &[Node], target: &Target) -> Survey {
 }
 
 impl Survey {
+    /// The count of matrices, then `m`, `k` and `n`.
+    pub fn extents_of_product(&self, node: &Node) -> [usize; 4] {
+        let [left, right] = [0, 1].map(|at| &self.entries[node.inputs[at] as usize].node.shape);
+        let (batch, &[m, k]) = left.split_last_chunk().expect("operands are matrices");
+        [batch.iter().product(), m, k, right[right.len() - 1]]
+    }
+
+    /// If a product's inner axis is to be cut, `node` becomes the sum of the partial results.
+    fn split_product(&mut self, node: &mut Node, target: &Target) {
+        let parts = product::parts(self.extents_of_product(node), target);
+        if parts > 1 {
+            let mut partial = node.clone();
+            partial.shape.insert(0, parts);
+            let (reducer, stride) = (Reducer::Sum, node.size());
+            let sum = Reduction { reducer, axes: 1, stride, is_outer: false };
+            node.source = Source::Pending(Operation::Reduce(sum));
+            node.inputs = smallvec![self.push_partial(partial, None) as u32];
+        }
+    }
+
     /// Orders a reduction. If it is to be split, `node` becomes the fold of the partial results.
     fn order(&mut self, node: &mut Node, reduction: Reduction, target: &Target) -> Order {
         let input = &self.entries[node.inputs[0] as usize].node;
@@ -113,11 +138,9 @@ impl Survey {
         let mut partials = smallvec![];
         for (reducer, dtype) in sought.into_iter().chain([(reduction.reducer, node.dtype)]) {
             let source = Source::Pending(Operation::Reduce(Reduction { reducer, ..reduction }));
-            let mut partial =
-                Node { source, dtype, demand: Demand::Input, named: false, ..node.clone() };
+            let mut partial = Node { source, dtype, ..node.clone() };
             partial.shape.push(order.parts());
-            self.slots += 1;
-            let place = self.push(partial, self.slots - 1, Some(order));
+            let place = self.push_partial(partial, Some(order));
             self.entries[place].across = across.map(|rows| rows.order);
             partials.push(place as u32);
         }
@@ -125,6 +148,12 @@ impl Survey {
         node.source = Source::Pending(Operation::Reduce(reduction));
         node.inputs = partials;
         Order::unsplit(order.parts(), target)
+    }
+
+    /// Adds partial results, in a slot of their own.
+    fn push_partial(&mut self, node: Node, order: Option<Order>) -> usize {
+        self.slots += 1;
+        self.push(Node { demand: Demand::Input, named: false, ..node }, self.slots - 1, order)
     }
 
     fn push(&mut self, node: Node, slot: usize, order: Option<Order>) -> usize {

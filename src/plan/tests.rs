@@ -13,7 +13,7 @@ const GPU: Target = Target {
     least_trip: 8,
     lanes_are_threads: true,
     is_gpu: true,
-    has_blas: true,
+    product_tile: None,
     argument_bytes: 1024,
     room: 1 << 34,
 };

@@ -11,7 +11,7 @@ use super::pace::MOST_PENDING;
 use super::snapshot::Values;
 use super::{Handle, Runtime, Site, State};
 use crate::error::{Error, Result};
-use crate::plan::{self, Demand, Target};
+use crate::plan::{self, Demand};
 
 /// A value that has no room stays pending until its recipe has this many operations and numbers.
 /// It is then the state of a loop, and must be stored for the loop to go on.
@@ -91,13 +91,8 @@ impl Runtime {
         if bytes < node.bytes() { self.flush(state, &readers) } else { Ok(()) }
     }
 
-    /// What the planner knows of the device, while the session lasts.
-    pub fn target(&self) -> Option<Target> {
-        Some(self.pool.device().ok()?.backend.target(0))
-    }
-
     pub fn is_on_gpu(&self) -> bool {
-        self.target().is_some_and(|target| target.is_gpu)
+        self.pool.device().is_ok_and(|device| device.backend.target(0).is_gpu)
     }
 
     /// Lets go of every buffer that only pending work holds, where that costs no room.

@@ -68,7 +68,7 @@ impl Backend for Cpu {
             least_trip: 256,
             lanes_are_threads: false,
             is_gpu: false,
-            has_blas: true,
+            product_tile: None,
             argument_bytes: usize::MAX,
             room,
         }

@@ -52,7 +52,7 @@ impl Blas {
 
     /// Gives false for sizes past cuBLAS's 32 bits.
     pub fn multiply(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<bool> {
-        let &Matmul { dtype, batch, m, k, n, operands: [a, b] } = product;
+        let &Matmul { dtype, batch, m, k, n, operands: [a, b], .. } = product;
         let sizes = [batch, m, k, n, a.leading_stride, b.leading_stride].map(i32::try_from);
         let [Ok(batch), Ok(m), Ok(k), Ok(n), Ok(a_leading), Ok(b_leading)] = sizes else {
             return Ok(false);

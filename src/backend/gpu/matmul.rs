@@ -10,7 +10,14 @@ use crate::op::DType;
 
 pub type Kernels = HashMap<DType, Box<dyn Function>>;
 
+/// The elements that a thread computes along each side of a tile.
+const WORK: usize = 4;
+
 impl Gpu {
+    pub(super) fn product_tile(&self) -> usize {
+        WORK << (self.usual_group().ilog2() / 2)
+    }
+
     pub(super) fn multiply(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
         if self.driver.library_matmul(product, buffers)? {
             return Ok(());
@@ -19,11 +26,8 @@ impl Gpu {
     }
 
     fn tiled_matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
-        /// The elements that a thread computes along each side of a tile.
-        const WORK: usize = 4;
-
-        let &Matmul { dtype, batch, m, k, n, operands } = product;
-        let side = 1 << (self.usual_group().ilog2() / 2);
+        let &Matmul { dtype, batch, m, k, n, parts, operands } = product;
+        let (tile, side) = (self.product_tile(), self.product_tile() / WORK);
         let mut matmuls = self.matmuls.lock();
         let function = match matmuls.entry(dtype) {
             Entry::Occupied(known) => known.into_mut(),
@@ -36,10 +40,11 @@ impl Gpu {
             }
         };
         let layouts = operands.iter().flat_map(|o| [[o.offset, o.batch_stride], o.strides()]);
-        let numbers = [m, k, n].into_iter().chain(layouts.flatten());
+        let length = k.div_ceil(parts).next_multiple_of(side);
+        let numbers = [batch, m, k, n, length].into_iter().chain(layouts.flatten());
         let numbers = numbers.map(|number| Argument { bits: number as u64, size: 8 });
         let arguments: Vec<_> = handles(buffers).chain(numbers).collect();
-        let tiles = batch * m.div_ceil(side * WORK) * n.div_ceil(side * WORK);
+        let tiles = parts * batch * m.div_ceil(tile) * n.div_ceil(tile);
         function.launch(tiles, side * side, &arguments)
     }
 }

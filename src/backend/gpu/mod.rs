@@ -131,7 +131,7 @@ impl Backend for Gpu {
             least_trip: 8,
             lanes_are_threads: true,
             is_gpu,
-            has_blas,
+            product_tile: (!has_blas).then(|| self.product_tile()),
             argument_bytes,
             room,
         }

@@ -11,10 +11,9 @@ impl Fuser<'_> {
         let entry = &self.survey.entries[node].node;
         let (left, right) = (entry.inputs[0] as usize, entry.inputs[1] as usize);
         let [(a, a_layout), (b, b_layout)] = [left, right].map(|operand| self.operand(operand));
-        let [left, right] = [left, right].map(|operand| &self.survey.entries[operand].node.shape);
-        let (batch, &[m, k]) = left.split_last_chunk().expect("operands are matrices");
-        let (batch, n) = (batch.iter().product(), right[right.len() - 1]);
-        let product = Matmul { dtype: entry.dtype, batch, m, k, n, operands: [a_layout, b_layout] };
+        let [batch, m, k, n] = self.survey.extents_of_product(entry);
+        let (parts, operands) = (entry.size() / (batch * m * n), [a_layout, b_layout]);
+        let product = Matmul { dtype: entry.dtype, batch, m, k, n, parts, operands };
         let stage = match Tiles::new(&product, self.target) {
             Some(tiles) => {
                 let stage = self.place_product(node);

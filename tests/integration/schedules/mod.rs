@@ -267,7 +267,8 @@ fn a_long_inner_axis_may_be_cut_into_parts() {
     for (k, dtype) in [("n * 6 + 4099", "f32"), ("8192", "f64")] {
         let setup =
             format!("let x = numbers([{k}, s / 2 + 1], {dtype}); let y = compute(x.T[::-1] + 0);");
-        agrees(&setup, "[(x + 1).T @ x, y @ x[:, 1:]]", 8);
+        agrees(&setup, "[(x + 1).T @ x, y @ x[:, 1:]]", 5);
+        agrees(&setup, "let z = stack([x, x[::-1]]); [z.mT @ (z + 1) - 3]", 5);
     }
 }
 
