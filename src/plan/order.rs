@@ -11,6 +11,9 @@ pub const SHORT: usize = 32;
 /// Up to this extent, an item computes all of a result's last axis.
 pub const NARROW: usize = 4;
 
+/// The same for a large reduction, whose results along that axis then share their work.
+const WIDEST: usize = 8;
+
 /// A lane folds at most this many elements in a row. Sums of such blocks are compensated.
 pub const BLOCK: usize = 32;
 
@@ -62,7 +65,8 @@ impl Order {
         }
         let density = (PACK_BYTES / WIDTH / source.size()).min(length / (2 * SHORT));
         let is_large = target.is_filled_by(length as f64 * results as f64);
-        if density < 2 || dtype.is_float() || !is_large || !is_contiguous(reduction, results) {
+        let is_contiguous = is_contiguous(length, results, reduction, target);
+        if density < 2 || dtype.is_float() || !is_large || !is_contiguous {
             return Order::of_words(length, results, reduction, dtype, target);
         }
         let density = 1 << density.ilog2();
@@ -93,7 +97,7 @@ impl Order {
         let is_long_row = is_row
             && length > BLOCK * target.lanes[1]
             && results > target.threads / target.most_lanes / 2;
-        let lanes = match is_contiguous(reduction, results) {
+        let lanes = match is_contiguous(length, results, reduction, target) {
             true if is_short_row && target.lanes_are_threads => {
                 length.div_ceil(WIDTH).next_power_of_two().min(target.lanes[0])
             }
@@ -165,8 +169,15 @@ pub fn density(width: usize) -> usize {
 }
 
 /// Whether lanes that share a result would load neighbours.
-fn is_contiguous(reduction: &Reduction, results: usize) -> bool {
-    reduction.stride <= NARROW || results <= NARROW
+fn is_contiguous(length: usize, results: usize, reduction: &Reduction, target: &Target) -> bool {
+    let is_large = target.is_filled_by(length as f64 * results as f64);
+    let lanes = if is_large { lanes_for(length, target) } else { 1 };
+    reduction.stride <= side_by_side(lanes) || results <= NARROW
+}
+
+/// The most results that an item with so many lanes computes side by side, with no loop over them.
+pub fn side_by_side(lanes: usize) -> usize {
+    lanes.clamp(NARROW, WIDEST)
 }
 
 fn lanes_for(length: usize, target: &Target) -> usize {

@@ -1,7 +1,7 @@
 //! Finds the values that one kernel can compute row by row.
 
 use super::Node;
-use super::order::{NARROW, Order, SHORT};
+use super::order::{NARROW, Order, SHORT, side_by_side};
 use super::survey::{SMALL, Survey};
 use crate::kernel::WARP;
 use crate::op::{Operation, View, Window, shape};
@@ -25,7 +25,7 @@ impl Survey {
                 true => shape::size(results),
                 false => *results
                     .last()
-                    .filter(|&&last| last == reduction.stride && last <= NARROW)
+                    .filter(|&&last| last == reduction.stride && last <= side_by_side(order.lanes))
                     .unwrap_or(&1),
             };
             let count = node.size() / order.parts() / together;

@@ -8,7 +8,7 @@ pub use inline::broadcast;
 
 use super::address::Place;
 use super::index::{Affine, Atom, Index, Level, Loop, Space};
-use super::order::{NARROW, Order};
+use super::order::{Order, side_by_side};
 use super::product::Tiles;
 use super::survey::{Entry, Survey};
 use crate::op::Operation;
@@ -198,7 +198,7 @@ impl Nest {
         let Domain { rows, parts, lanes, width, .. } = self.domain;
         let shape = &shape[..shape.len() - usize::from(parts > 1)];
         let length = crate::op::shape::size(shape) / rows;
-        let (within, level) = if length <= NARROW || apart.is_some() {
+        let (within, level) = if length <= side_by_side(lanes) || apart.is_some() {
             ((0..length as i64).map(|iteration| self.space.fixed(iteration)).collect(), None)
         } else {
             let width = if length.is_multiple_of(width) { width } else { 1 };

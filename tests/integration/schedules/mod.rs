@@ -250,6 +250,23 @@ fn short_axes_are_unrolled_inside_packs() {
 }
 
 #[test]
+fn up_to_eight_columns_are_reduced_side_by_side() {
+    for (columns, dtype) in [(5, "f32"), (7, "f64"), (8, "i16")] {
+        let setup = format!(
+            "let p = numbers([n * 9 + 1, {columns}], {dtype}); let q = numbers([s * 2, {columns}], {dtype});
+             let near = numbers([s * 2, n / 2 + 9, {columns}], {dtype});"
+        );
+        let script = "
+            let d = p - q[:, newaxis];
+            let w = sum(abs(d), 2) % 3;
+            [sum(w[:, :, newaxis] * d, 1) + sum(w, 1)[:, newaxis]]";
+        agrees(&setup, script, 2);
+        agrees(&setup, "[sum(p, 0), argmax(p, 0)]", 2);
+        agrees(&setup, "[near - amax(near, 1)[:, newaxis]]", 2);
+    }
+}
+
+#[test]
 fn small_products_take_any_layout() {
     for (m, k, n, dtype) in
         [(32, "s * 4", 48, "f32"), (19, "s * 2 + 35", 10, "f32"), (21, "70", 33, "f64")]
