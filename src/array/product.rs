@@ -83,6 +83,8 @@ impl Array {
             true if a.fast_axis() == Some(a.ndim() - 1) => n,
             true => FAR,
             false if n > NARROW && b.fast_axis() == Some(b.ndim() - 2) => 1,
+            // A block of results then shares its loads of `b`.
+            false if n > NARROW && a.grain.is_outer => FAR,
             false => n,
         };
         let (a, b) = (a.with_unit_axes(&[a.ndim()]), b.with_unit_axes(&[b.ndim() - 2]));

@@ -18,6 +18,9 @@ const COMPENSATION: usize = 8;
 /// The most elements that a thread has under way in a loop, and the most iterations.
 const UNDER_WAY: [usize; 2] = [32, 8];
 
+/// The most bytes that they load, in a spread loop. The registers for more would cost it threads.
+const LOADED_BYTES: usize = 160;
+
 /// The most items in a thread's block.
 const MOST_ITEMS: usize = 16;
 
@@ -111,6 +114,10 @@ impl Body<'_> {
     fn loads(&self) -> impl Iterator<Item = &Site> {
         let is_scalar = |site: &Site| self.survey.entries[site.node].node.source == Source::Scalar;
         self.nest.sites.iter().filter(move |site| site.computed.is_none() && !is_scalar(site))
+    }
+
+    fn element_bytes(&self, site: &Site) -> usize {
+        self.survey.entries[site.node].node.dtype.size()
     }
 
     fn weight<'a>(&self, sites: impl Iterator<Item = &'a Site>) -> usize {
@@ -227,7 +234,7 @@ impl Body<'_> {
         let weight = self.weight(self.sites_at(level));
 
         let reused = self.sites_at(level).filter(|site| site.passes.len() > 1);
-        let widest = reused.map(|site| self.survey.entries[site.node].node.dtype.size()).max();
+        let widest = reused.map(|site| self.element_bytes(site)).max();
         let has_room = widest.is_some_and(|bytes| order.length * bytes <= HELD_BYTES);
         let all =
             trips(order).next_multiple_of(if order.width == 1 && trips(order) > 4 { 2 } else { 1 });
@@ -253,11 +260,16 @@ impl Body<'_> {
         };
         let may_guard =
             order.lanes > 1 || across * weight < BUDGET / 8 || self.loads().any(streams);
+        let loads = self.loads().filter(|site| nest.space.level(&site.index) == level);
+        let loaded: usize = loads.map(|site| self.element_bytes(site)).sum();
         let fits = |repeats: &usize| {
             repeats * across <= UNDER_WAY[0] * density(order.width)
                 && repeats * across * weight * layout.rows_of_a_thread().div_ceil(2) <= budget
                 && *repeats <= trips(order).min(order.block() / order.width)
                 && (!order.is_gathered || *repeats <= 2)
+                && (order.lanes == 1
+                    || order.is_gathered
+                    || repeats * across * loaded <= LOADED_BYTES)
                 && ((order.parts() == 1 && may_guard) || trips(order).is_multiple_of(*repeats))
         };
         let repeats = (1..=UNDER_WAY[1].ilog2()).rev().map(|bits| 1 << bits).find(fits);
