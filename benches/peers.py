@@ -20,8 +20,8 @@ from workloads import WORKLOADS, State, Workload
 
 # What every library has under one name.
 FUNCTIONS = """
-    amax amin argmin asarray clip exp flip isnan log maximum mean roll sqrt stack sum swapaxes tanh
-    where
+    amax amin arcsin arctan2 argmin asarray clip cos exp flip isnan log maximum mean roll sin sqrt
+    stack sum swapaxes tanh where
 """.split()
 
 

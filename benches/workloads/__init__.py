@@ -6,15 +6,16 @@ constant. `scale` is 1 on a GPU; on a CPU it is 16, and divides the data.
 
 The `core` group has round sizes, and is the one that arrhai is tuned on. The
 `varied` and `further` groups have other kinds of program, odd sizes and more
-dtypes.
+dtypes. The `kin` group has the kinds of `core`, with odd sizes too.
 """
 
 from .common import State, Workload
 from .core import CORE
 from .further import FURTHER
+from .kin import KIN
 from .varied import VARIED
 
 __all__ = ["GROUPS", "WORKLOADS", "State", "Workload"]
 
-GROUPS = {"core": CORE, "varied": VARIED, "further": FURTHER}
-WORKLOADS = CORE | VARIED | FURTHER
+GROUPS = {"core": CORE, "varied": VARIED, "further": FURTHER, "kin": KIN}
+WORKLOADS = CORE | VARIED | FURTHER | KIN
