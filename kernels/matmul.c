@@ -46,7 +46,8 @@ FUNCTION Strip read(Reader* from, i64 depths_left) {
     return strip;
 }
 
-// The result has a batch for each part, and a part is `length` long.
+// The result has a batch for each part, and a part is `length` long. The last ones may be shorter,
+// or empty, which gives zeros.
 KERNEL(SIDE * SIDE) run(
     GLOBAL real* RESTRICT c, GLOBAL const real* RESTRICT a, GLOBAL const real* RESTRICT b,
     i64 batch, i64 m, i64 k, i64 n, i64 length,

@@ -247,6 +247,14 @@ impl Matmul {
     pub fn steps(&self) -> usize {
         (self.batch * self.m * self.n).saturating_mul(self.k)
     }
+
+    /// The fewest bytes that it must read and write.
+    pub fn traffic(&self) -> usize {
+        let &Matmul { dtype, batch, m, k, n, parts, operands } = self;
+        let [a, b] = operands.map(|operand| if operand.batch_stride == 0 { 1 } else { batch });
+        let elements = [a * m * k, b * k * n, parts * batch * m * n];
+        elements.into_iter().fold(0, usize::saturating_add).saturating_mul(dtype.size())
+    }
 }
 
 /// Where a batch of matrices lies in a buffer, counted in elements.

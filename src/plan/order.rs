@@ -8,10 +8,10 @@ use crate::op::{DType, Reduction};
 /// Up to this length a reduction may be one plain loop, which can nest anywhere.
 pub const SHORT: usize = 32;
 
-/// Up to this extent, an item computes all of a result's last axis.
+/// Up to this extent, an item computes all of a result's last axes.
 pub const NARROW: usize = 4;
 
-/// The same for a large reduction, whose results along that axis then share their work.
+/// The same for a large reduction, whose results along those axes then share their work.
 const WIDEST: usize = 8;
 
 /// A lane folds at most this many elements in a row. Sums of such blocks are compensated.

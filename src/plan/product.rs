@@ -21,16 +21,19 @@ const SIDE: usize = 4;
 const UNDER_WAY: usize = 2;
 
 /// The most multiplications, and the longest inner axis.
-const LARGEST: [usize; 2] = [1 << 27, 4096];
+const LARGEST: [usize; 2] = [1 << 27, DEEP];
+
+/// An inner axis above this length may be cut, into parts of a quarter of it or more.
+const DEEP: usize = 4096;
 
 /// A tile of a large product stands for this many of the device's threads.
 const THREADS_A_TILE: usize = 512;
 
 /// The parts of a long inner axis that would give the device enough tiles, if no library does that.
 pub fn parts([batch, m, k, n]: [usize; 4], target: &Target) -> usize {
-    let Some(side) = target.product_tile.filter(|_| k > LARGEST[1]) else { return 1 };
+    let Some(side) = target.product_tile.filter(|_| k > DEEP) else { return 1 };
     let tiles = batch * m.div_ceil(side) * n.div_ceil(side);
-    (target.threads / THREADS_A_TILE / tiles).clamp(1, k / (LARGEST[1] / 4))
+    (target.threads / THREADS_A_TILE / tiles).clamp(1, k / (DEEP / 4))
 }
 
 /// How a product is cut up.

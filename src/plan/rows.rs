@@ -23,10 +23,10 @@ impl Survey {
             let results = &node.shape[..node.shape.len() - usize::from(order.parts() > 1)];
             let together = match order.is_gathered {
                 true => shape::size(results),
-                false => *results
-                    .last()
-                    .filter(|&&last| last == reduction.stride && last <= side_by_side(order.lanes))
-                    .unwrap_or(&1),
+                false => (0..results.len())
+                    .map(|axis| shape::size(&results[axis..]))
+                    .find(|&tail| tail == reduction.stride && tail <= side_by_side(order.lanes))
+                    .unwrap_or(1),
             };
             let count = node.size() / order.parts() / together;
             if order.lanes > 1 || order.parts() > 1 || reduction.stride == 1 {

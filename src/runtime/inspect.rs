@@ -83,9 +83,9 @@ pub(super) fn describe(device: &Device, plan: &Plan, values: &Values) -> Vec<Des
                 let source = device.backend.source(&launch.kernel);
                 (backend::fingerprint(&source)[..8].into(), launch.traffic, Some(source))
             }
-            &Work::Matmul(Matmul { dtype, batch, m, k, n, .. }) => {
-                let traffic = (batch * dtype.size()).saturating_mul(m * k + k * n + m * n);
-                (format!("matmul {m}×{k}×{n}"), traffic, None)
+            Work::Matmul(product @ Matmul { batch, m, k, n, .. }) => {
+                let count = if *batch > 1 { format!("{batch} × ") } else { String::new() };
+                (format!("{count}matmul {m}×{k}×{n}"), product.traffic(), None)
             }
         };
         let stores = counted(&slots().map(contents).collect::<Vec<String>>());

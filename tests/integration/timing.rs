@@ -32,6 +32,15 @@ fn timeit_passes_errors_on() {
 }
 
 #[test]
+fn a_matrix_that_a_batch_shares_counts_once_in_its_traffic() {
+    let script = "explain(compute(ones([1024, 1024])) @ compute(ones([32, 1024, 16])))";
+    for mut session in sessions() {
+        let text = run(&mut session, script).into_string().unwrap();
+        assert!(text.contains("32 × matmul 1024×1024×16") && text.contains("16.0 MiB"), "{text}");
+    }
+}
+
+#[test]
 fn explain_runs_nothing_and_foretells_the_launches() {
     for mut session in sessions() {
         let script = "

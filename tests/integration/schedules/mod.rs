@@ -264,6 +264,11 @@ fn up_to_eight_columns_are_reduced_side_by_side() {
         agrees(&setup, "[sum(p, 0), argmax(p, 0)]", 2);
         agrees(&setup, "[near - amax(near, 1)[:, newaxis]]", 2);
     }
+    for tail in ["4, 2", "2, 3", "7, 1", "2, 2"] {
+        let setup = format!("let a = numbers([s * 2, n / 2 + 9, {tail}], f32);");
+        let script = "[a - amax(a, 1)[:, newaxis], sum(a, [0, 1]), argmin(a, 1)]";
+        agrees(&setup, script, 4);
+    }
 }
 
 #[test]
