@@ -9,6 +9,7 @@ import numpy as np
 
 State = tuple[Any, ...]
 f32 = np.float32
+INNER_3D = (slice(1, -1),) * 3
 
 
 @dataclass(frozen=True)

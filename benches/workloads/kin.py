@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .common import State, Workload, f32, odd, uniform
-
-INNER = (slice(1, -1),) * 3
+from .common import INNER_3D, State, Workload, f32, odd, uniform
 
 
 def haversine(xp: Any, lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> State:
@@ -38,7 +36,7 @@ def burgers(xp: Any, u: Any) -> State:
     behind = u[:-2, 1:-1, 1:-1] + u[1:-1, :-2, 1:-1] + u[1:-1, 1:-1, :-2]
     ahead = u[2:, 1:-1, 1:-1] + u[1:-1, 2:, 1:-1] + u[1:-1, 1:-1, 2:]
     change = 0.02 * (behind + ahead - 6 * c) - 0.1 * c * (3 * c - behind)
-    return (xp.put(u, INNER, c + change),)
+    return (xp.put(u, INNER_3D, c + change),)
 
 
 def excitable(xp: Any, cells: Any) -> State:

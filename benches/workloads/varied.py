@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .common import State, Workload, f32, odd, uniform
+from .common import INNER_3D, State, Workload, f32, odd, uniform
 from .core import softmax
-
-INNER_3D = (slice(1, -1),) * 3
 
 
 def wave(xp: Any, u: Any, previous: Any) -> State:
