@@ -64,9 +64,9 @@ impl Order {
             return Order::gathered(length, target);
         }
         let density = (PACK_BYTES / WIDTH / source.size()).min(length / (2 * SHORT));
-        let is_large = target.is_filled_by(length as f64 * results as f64);
-        let is_contiguous = is_contiguous(length, results, reduction, target);
-        if density < 2 || dtype.is_float() || !is_large || !is_contiguous {
+        let streams =
+            is_large(length, results, target) && is_contiguous(length, results, reduction, target);
+        if density < 2 || dtype.is_float() || !streams {
             return Order::of_words(length, results, reduction, dtype, target);
         }
         let density = 1 << density.ilog2();
@@ -128,9 +128,8 @@ impl Order {
             share => share.next_multiple_of(BLOCK / 2),
         };
         let width = if dtype == DType::F64 { WIDTH / 2 } else { WIDTH };
-        let is_packed = lanes > 1
-            && length.is_multiple_of(width)
-            && target.is_filled_by(length as f64 * results as f64);
+        let is_packed =
+            lanes > 1 && length.is_multiple_of(width) && is_large(length, results, target);
         let width = if is_packed { width } else { 1 };
         Order { length, lanes, width, chunk: (trip * lanes).min(length), is_gathered: false }
     }
@@ -168,10 +167,13 @@ pub fn density(width: usize) -> usize {
     width.div_ceil(WIDTH)
 }
 
+fn is_large(length: usize, results: usize, target: &Target) -> bool {
+    target.is_filled_by(length as f64 * results as f64)
+}
+
 /// Whether lanes that share a result would load neighbours.
 fn is_contiguous(length: usize, results: usize, reduction: &Reduction, target: &Target) -> bool {
-    let is_large = target.is_filled_by(length as f64 * results as f64);
-    let lanes = if is_large { lanes_for(length, target) } else { 1 };
+    let lanes = if is_large(length, results, target) { lanes_for(length, target) } else { 1 };
     reduction.stride <= side_by_side(lanes) || results <= NARROW
 }
 

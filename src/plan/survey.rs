@@ -89,7 +89,7 @@ pub fn survey(nodes: &[Node], target: &Target) -> Survey {
         };
         let place = survey.push(node, slot, order);
         survey.entries[place].shifted = shifted;
-        survey.entries[place].barrier |= is_product;
+        survey.entries[place].barrier = is_product;
         survey.consider(place, target);
         places.push(place as u32);
     }
@@ -152,8 +152,11 @@ impl Survey {
 
     /// Adds partial results, in a slot of their own.
     fn push_partial(&mut self, node: Node, order: Option<Order>) -> usize {
+        let node = Node { demand: Demand::Input, named: false, ..node };
+        let place = self.push(node, self.slots, order);
+        self.entries[place].barrier = true;
         self.slots += 1;
-        self.push(Node { demand: Demand::Input, named: false, ..node }, self.slots - 1, order)
+        place
     }
 
     fn push(&mut self, node: Node, slot: usize, order: Option<Order>) -> usize {
@@ -170,8 +173,6 @@ impl Survey {
         let (weight, rows) = (self.weight(&node, order), self.rows(&node, order));
         let has_short_fold = order.is_some_and(|order| order.lanes == 1 && order.length <= SHORT)
             || inputs().any(|input| input.has_short_fold && !input.is_likely_stored());
-        let barrier = node.operation() == Some(&Operation::Matmul)
-            || order.is_some_and(|order| order.parts() > 1);
         let kept = node.demand == Demand::Asked;
         let entry = Entry {
             node,
@@ -182,7 +183,7 @@ impl Survey {
             has_short_fold,
             rows,
             across: None,
-            barrier,
+            barrier: false,
             kept,
             shifted: false,
         };
