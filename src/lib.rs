@@ -68,6 +68,7 @@ pub use array::Array;
 #[doc(hidden)]
 pub use backend::allocator::Allocator;
 pub use backend::{DeviceInfo, devices, set_kernel_cache};
+pub use display::Terminal;
 pub use display::tables::device_table;
 pub use embed::{
     Builder, ErrorKind, HostFunction, Interrupter, Package, Script, ScriptError, Session,

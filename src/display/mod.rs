@@ -5,12 +5,14 @@ mod launches;
 mod memory;
 mod number;
 pub mod tables;
+mod terminal;
 
 use std::fmt;
 
 pub use launches::{explain, profile_report};
 pub use memory::memory_report;
 pub use number::format_number;
+pub use terminal::Terminal;
 
 use crate::array::Array;
 use crate::error::{Error, Result};

@@ -14,7 +14,7 @@ use super::watchdog::Census;
 use super::{Builder, ErrorKind, HostFunction, Interrupter, Package, Script, ScriptError};
 use super::{function, values, watchdog};
 use crate::array::Array;
-use crate::display::memory_report;
+use crate::display::{Terminal, memory_report};
 use crate::error::{Result, contain};
 use crate::op::Element;
 use crate::runtime::Workspace;
@@ -280,6 +280,11 @@ impl Session {
         });
         let debug = sink.clone();
         self.engine.on_print(move |line| sink(line)).on_debug(move |line, _, _| debug(line));
+    }
+
+    /// Says which terminal shows what is printed, if one does. [`Terminal`] has an example.
+    pub fn set_terminal(&mut self, terminal: impl Into<Option<Terminal>>) {
+        *self.host.terminal.lock() = terminal.into();
     }
 
     /// The Rhai engine, to register the host's own types and modules on. Its `on_progress` and

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use rhai::{Dynamic, Engine, Map};
+use rhai::{Dynamic, Map, NativeCallContext};
 use smallvec::SmallVec;
 
-use super::Host;
-use super::convert::{self, ArrayRef, Numeric};
+use super::convert::{self, ArrayRef, Numeric, Output};
 use super::registry::Arguments;
+use super::{Host, thrown};
 use crate::error::{Error, Result, fail};
 use crate::op::shape::MAX_AXES;
 use crate::runtime::Runtime;
@@ -113,7 +113,7 @@ impl Signature {
 /// A native function's arguments, by the names of its parameters.
 pub struct Call<'a> {
     pub host: &'a Host,
-    pub engine: &'a Engine,
+    pub context: &'a NativeCallContext<'a>,
     pub signature: &'a Signature,
     pub values: Bound<'a>,
 }
@@ -147,6 +147,12 @@ impl Call<'_> {
     /// An optional `bool` that defaults to false.
     pub fn flag(&self, name: &str) -> Result<bool> {
         Ok(self.optional(name, convert::flag)?.unwrap_or(false))
+    }
+
+    /// Sends text where the script's `print` goes.
+    pub fn print(&self, text: String) -> Result<Output> {
+        let printed = self.context.call_native_fn::<()>("print", (text,));
+        Output::plain(printed.or_else(|error| fail!(Argument, "{}", thrown::message(&error)))?)
     }
 
     pub fn runtime(&self) -> Arc<Runtime> {

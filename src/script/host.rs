@@ -9,6 +9,7 @@ use rhai::{Dynamic, EvalAltResult, NativeCallContext, Position};
 
 use super::convert::runtime_of;
 use super::{Access, RhaiResult, contents, stdlib};
+use crate::display::Terminal;
 use crate::error::{Error, Result, contain};
 use crate::runtime::{Runtime, Site, Workspace};
 
@@ -16,6 +17,8 @@ pub struct Host {
     pub workspace: Workspace,
     #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only `load` and `save` ask"))]
     pub files: Access,
+    /// `None` if printed text goes to a pipe, a file or a host.
+    pub terminal: Mutex<Option<Terminal>>,
     /// An error from turning an array into text or printing, which Rhai cannot pass on.
     swallowed: Mutex<Option<(Error, Position)>>,
     has_swallowed: AtomicBool,
@@ -30,7 +33,8 @@ pub struct Invocation<'a> {
 
 impl Host {
     pub fn new(workspace: Workspace, files: Access) -> Host {
-        Host { workspace, files, swallowed: Mutex::default(), has_swallowed: false.into() }
+        let (terminal, swallowed) = Default::default();
+        Host { workspace, files, terminal, swallowed, has_swallowed: false.into() }
     }
 
     /// Notes the script's line, and stops any panic.

@@ -1,6 +1,6 @@
 //! Functions that make arrays.
 
-use super::Function;
+use super::{Function, functions};
 use crate::array::{Array, Operand};
 use crate::error::Result;
 use crate::op::{DType, Scalar, Shape};
@@ -10,7 +10,7 @@ use crate::script::convert::{self, Output, dtype, flag, integer, number, shape, 
 const ZERO: Scalar = Scalar::Int(0);
 const ONE: Scalar = Scalar::Int(1);
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
     ("array|asarray(object, dtype?)", |call| {
         let dtype = call.optional("dtype", dtype)?;
         Ok(convert::array(call.value("object"), dtype, &call.runtime())?.into())

@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
-use super::Function;
+use super::{Function, functions};
 use crate::error::Result;
 use crate::io;
 use crate::script::call::Call;
 use crate::script::convert::{Output, text};
 use crate::script::stack;
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
+    /// Reads an array from a file.
+    /// > save("a.npy", arange(3));
+    /// > load("a.npy")
+    /// [0 1 2]
     ("load(path)", |call| {
         Ok(open(call, |path| io::load(&call.host.workspace.current(), path))?.into())
     }),

@@ -1,6 +1,6 @@
 //! Elementwise functions and products. Plain numbers give plain numbers.
 
-use super::{Function, declare};
+use super::{Function, declare, functions};
 use crate::error::Result;
 use crate::op::Elementwise;
 use crate::script::call::Call;
@@ -8,7 +8,7 @@ use crate::script::convert::{self, Numeric, Output, dtype, integer};
 use crate::script::operators::{apply, elementwise};
 use crate::script::registry::Registry;
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
     ("where(condition, x, y)", |call| {
         let (yes, no) = (call.numeric("x")?, call.numeric("y")?);
         if let (Numeric::Number(condition), Numeric::Number(yes), Numeric::Number(no)) =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rhai::{Dynamic, Map};
 
-use super::Function;
+use super::{Function, functions};
 use crate::array::Array;
 use crate::display::memory_report;
 use crate::error::Result;
@@ -23,7 +23,7 @@ use crate::script::{Host, RhaiResult};
 #[derive(Clone)]
 pub struct Freeing;
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
     ("mem_stats(device?)", |call| {
         let runtime = named_runtime(call)?.unwrap_or_else(|| call.host.workspace.current());
         stats(runtime.memory_stats()?)

@@ -15,8 +15,20 @@ use super::convert::Output;
 use super::registry::{ANY, Held, Registry};
 use crate::error::Result;
 
-/// A [`Signature`] with its name, and what it does.
-type Function = (&'static str, fn(&Call) -> Result<Output>);
+pub struct Function {
+    /// Its names, joined by `|`, and its [`Signature`].
+    declaration: &'static str,
+    help: &'static str,
+    run: fn(&Call) -> Result<Output>,
+}
+
+/// Declares functions: each is a doc comment, which is its help, then its declaration and its body.
+macro_rules! functions {
+    ($($(#[doc = $help:literal])* ($declaration:literal, $run:expr $(,)?)),+ $(,)?) => {
+        &[$(Function { declaration: $declaration, help: concat!($($help, "\n"),*), run: $run }),+]
+    };
+}
+use functions;
 
 pub fn register(registry: &mut Registry) {
     let groups = [
@@ -30,7 +42,7 @@ pub fn register(registry: &mut Registry) {
         system::FUNCTIONS,
         timing::FUNCTIONS,
     ];
-    for &(declaration, run) in groups.into_iter().flatten() {
+    for &Function { declaration, run, .. } in groups.into_iter().flatten() {
         let (names, parameters) =
             declaration.trim_end_matches(')').split_once('(').expect("a signature");
         for name in names.split('|') {
@@ -59,7 +71,7 @@ fn declare(
             let values = signature.bind(arguments)?;
             run(&Call {
                 host: invocation.host,
-                engine: invocation.context.engine(),
+                context: invocation.context,
                 signature: &signature,
                 values,
             })

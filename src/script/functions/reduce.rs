@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use rhai::Dynamic;
 
-use super::Function;
+use super::{Function, functions};
 use crate::array::{Array, NormOrder};
 use crate::error::{Result, fail};
 use crate::op::{Elementwise, Reducer};
@@ -12,7 +12,7 @@ use crate::script::call::Call;
 use crate::script::convert::{self, Output, dtype, integer, integers, number};
 use crate::script::registry::{ARRAY, Registry};
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
     ("sum(a, axis?, dtype?, *, keepdims?)", |call| accumulate(call, Reducer::Sum)),
     ("prod(a, axis?, dtype?, *, keepdims?)", |call| accumulate(call, Reducer::Product)),
     ("min(a, *, axis?, keepdims?)", |call| extreme(call, Reducer::Min)),

@@ -1,13 +1,13 @@
 //! Functions that rearrange and join arrays.
 
-use super::Function;
+use super::{Function, functions};
 use crate::array::{Array, Selector};
 use crate::error::{Result, fail};
 use crate::script::call::Call;
 use crate::script::convert::{self, Output, integer, integers, shape};
 use crate::script::indexing::Subscript;
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
     ("reshape(a, shape...)", |call| {
         Ok(call.array("a")?.reshape(&call.get("shape", integers)?)?.into())
     }),

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rhai::{Dynamic, INT};
 
-use super::Function;
 use super::memory::counters;
+use super::{Function, functions};
 use crate::array::Array;
 use crate::error::{Result, fail};
 use crate::op::{Elementwise, Reducer, Scalar, shape};
@@ -17,12 +17,15 @@ use crate::script::registry::{ARRAY, Receiver, Registry, receiver};
 use crate::script::thrown::thrown;
 use crate::{backend, display};
 
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[Function] = functions![
     ("item(a)", |call| match convert::plain_number(call.value("a")) {
         Some(number) => Numeric::Number(number).output(),
         None => Numeric::Number(call.array("a")?.item()?).output(),
     }),
-    ("to_list(a)", |call| Output::plain(convert::to_list(&*call.array("a")?, call.engine)?)),
+    ("to_list(a)", |call| Output::plain(convert::to_list(
+        &*call.array("a")?,
+        call.context.engine()
+    )?)),
     ("format(x, spec?)", |call| {
         let spec = call.optional("spec", text)?.unwrap_or_default();
         Output::plain(display::format_number(call.get("x", number)?, &spec)?)

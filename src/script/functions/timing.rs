@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use rhai::{Dynamic, EvalAltResult, FnPtr, Map};
 
-use super::Function;
 use super::system::compute;
+use super::{Function, functions};
 use crate::display;
 use crate::error::Error;
 use crate::script::RhaiResult;
@@ -23,7 +23,7 @@ const FEWEST_RUNS: usize = 3;
 const MOST_RUNS: usize = 1000;
 
 pub const FUNCTIONS: &[Function] =
-    &[("explain(a)", |call| Output::plain(display::explain(&*call.array("a")?)?))];
+    functions![("explain(a)", |call| Output::plain(display::explain(&*call.array("a")?)?))];
 
 pub fn register(registry: &mut Registry) {
     registry.raw("timeit", &[ANY], Receiver::Read, |call, x| {
