@@ -23,6 +23,7 @@
 //!
 //! | Module | Its job |
 //! |---|---|
+//! | `cli` | The program and its REPL |
 //! | `embed` | `Session`, `Package`, their limits and their errors |
 //! | `script` | Rhai: functions, operators and the dialect |
 //! | `interop` | Exports and imports of buffers |
@@ -44,6 +45,9 @@ compile_error!("arrhai needs a little-endian, 64-bit target");
 mod array;
 #[expect(unsafe_code, reason = "calls drivers and generated code")]
 mod backend;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod display;
 mod embed;
 mod error;
@@ -64,9 +68,6 @@ mod script;
 struct Readme;
 
 pub use array::Array;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use backend::allocator::Allocator;
 pub use backend::{DeviceInfo, devices, set_kernel_cache};
 pub use display::Terminal;
 pub use display::tables::device_table;

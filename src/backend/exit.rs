@@ -53,6 +53,13 @@ impl Drop for Inside {
     }
 }
 
+/// Ends the process at once, where `exit` would first wait for the running kernel.
+#[cfg(feature = "cli")]
+pub fn abandon(status: u8) -> ! {
+    // SAFETY: this only ends the process.
+    unsafe { libc::_exit(status.into()) }
+}
+
 extern "C" fn close() {
     if !IS_PAST.replace(true) {
         let deadline = Instant::now() + PATIENCE;

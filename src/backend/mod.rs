@@ -6,7 +6,7 @@ pub mod allocator;
 mod cpu;
 mod cuda;
 mod device;
-mod exit;
+pub mod exit;
 mod gpu;
 mod opencl;
 pub mod ram;

@@ -7,7 +7,8 @@ use crate::op::{DType, HostArray, Kind, Scalar};
 pub const EDGE: usize = 3;
 
 const MAX_UNELIDED: usize = 1000;
-const LINE_WIDTH: usize = 75;
+/// NumPy's.
+pub const LINE_WIDTH: usize = 75;
 /// The most digits after the point.
 const PRECISION: usize = 8;
 
@@ -16,13 +17,20 @@ pub fn is_elided(shape: &[usize]) -> bool {
     shape.iter().fold(1_usize, |size, &extent| size.saturating_mul(extent)) > MAX_UNELIDED
 }
 
-/// The text of an array of `shape`. If that [`is_elided`], `shown` holds only the first and last
-/// [`EDGE`] entries of each axis longer than `2 * EDGE`; otherwise it is the whole array.
-pub fn grid(shown: &HostArray, shape: &[usize]) -> String {
+/// How a grid is laid out.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub width: usize,
+    /// Only the first and last [`EDGE`] entries of each axis longer than `2 * EDGE` are shown.
+    pub is_elided: bool,
+}
+
+/// The text of an array of `shape`, of which `shown` holds the elements that the layout shows.
+pub fn grid(shown: &HostArray, shape: &[usize], layout: Layout) -> String {
     match shown.scalars().next() {
         None => "[]".to_owned(),
         Some(number) if shape.is_empty() => plain(number, shown.dtype),
-        Some(_) => block(&mut cells(shown).into_iter(), shape, 1, is_elided(shape)),
+        Some(_) => block(&mut cells(shown).into_iter(), shape, 1, layout),
     }
 }
 
@@ -31,26 +39,27 @@ fn block(
     cells: &mut impl Iterator<Item = String>,
     shape: &[usize],
     depth: usize,
-    elided: bool,
+    layout: Layout,
 ) -> String {
     let Some((&extent, inner)) = shape.split_first() else {
         return cells.next().unwrap_or_default();
     };
-    let cut = elided && extent > 2 * EDGE;
+    let cut = layout.is_elided && extent > 2 * EDGE;
     let count = if cut { 2 * EDGE } else { extent };
-    let mut entries: Vec<_> = (0..count).map(|_| block(cells, inner, depth + 1, elided)).collect();
+    let mut entries: Vec<_> = (0..count).map(|_| block(cells, inner, depth + 1, layout)).collect();
     if cut {
         entries.insert(EDGE, "...".to_owned());
     }
     if inner.is_empty() {
         // Every line leaves room for all the brackets, both opening and closing.
-        entries = wrap(entries, LINE_WIDTH.saturating_sub(2 * depth));
+        entries = wrap(entries, layout.width.saturating_sub(2 * depth));
     }
     let separator = "\n".repeat(inner.len().max(1)) + " ".repeat(depth).as_str();
     format!("[{}]", entries.join(&separator))
 }
 
-fn wrap(words: Vec<String>, width: usize) -> Vec<String> {
+/// Joins words into lines of at most `width` bytes, if each fits.
+pub fn wrap(words: Vec<String>, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in words {
         match lines.last_mut() {
@@ -141,7 +150,8 @@ mod tests {
     fn text(dtype: DType, shape: &[usize], numbers: &[f64]) -> String {
         let numbers: Vec<_> = numbers.iter().copied().map(Scalar::Float).collect();
         let shown = |&extent: &usize| if is_elided(shape) { extent.min(2 * EDGE) } else { extent };
-        grid(&HostArray::from_scalars(dtype, shape.iter().map(shown).collect(), &numbers), shape)
+        let shown = HostArray::from_scalars(dtype, shape.iter().map(shown).collect(), &numbers);
+        grid(&shown, shape, Layout { width: LINE_WIDTH, is_elided: is_elided(shape) })
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod terminal;
 
 use std::fmt;
 
+pub use grid::wrap;
 pub use launches::{explain, profile_report};
 pub use memory::memory_report;
 pub use number::format_number;
@@ -17,13 +18,36 @@ pub use terminal::Terminal;
 use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::op::{HostArray, Shape, Window};
-use grid::EDGE;
+use grid::{EDGE, LINE_WIDTH, Layout};
 
 /// NumPy's grid. Only the elements that it shows are computed and downloaded.
 pub fn show(array: &Array) -> Result<String> {
+    show_on(array, None)
+}
+
+/// As `show`, but as wide as a terminal.
+pub fn show_on(array: &Array, terminal: Option<Terminal>) -> Result<String> {
+    let width = terminal.map_or(LINE_WIDTH, |terminal| terminal.columns);
+    lay_out(array, Layout { width, is_elided: grid::is_elided(array.shape()) })
+}
+
+/// As `show_on`, but with only the corners of a grid that is taller than the terminal.
+#[cfg(feature = "cli")]
+pub fn fit(array: &Array, terminal: Terminal) -> Result<String> {
+    /// For the entry, the array's description and the next prompt.
+    const OTHER_ROWS: usize = 3;
+
+    let whole = show_on(array, Some(terminal))?;
+    if whole.lines().count() + OTHER_ROWS <= terminal.rows {
+        return Ok(whole);
+    }
+    lay_out(array, Layout { width: terminal.columns, is_elided: true })
+}
+
+fn lay_out(array: &Array, layout: Layout) -> Result<String> {
     array.handle().node().check()?;
-    let shown = if grid::is_elided(array.shape()) { corners(array)? } else { array.download()? };
-    Ok(grid::grid(&shown, array.shape()))
+    let shown = if layout.is_elided { corners(array)? } else { array.download()? };
+    Ok(grid::grid(&shown, array.shape(), layout))
 }
 
 /// What stands for an array that cannot be read, where no error can be given.

@@ -8,6 +8,7 @@ use rhai::{Engine, EvalAltResult, Module, ModuleResolver, Position, Scope, Share
 
 use super::compile::compile;
 use super::source::Source;
+use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::script::thrown::thrown;
 use crate::script::{Access, RhaiResult};
@@ -15,19 +16,17 @@ use crate::script::{Access, RhaiResult};
 #[derive(Clone)]
 pub struct Imports {
     access: Access,
-    /// What this evaluation has imported, for its errors to quote.
-    pub sources: Arc<Mutex<Vec<Source>>>,
+    sources: Arc<Mutex<Sources>>,
     /// The files whose import is under way.
     open: Arc<Mutex<Vec<PathBuf>>>,
 }
 
 impl Imports {
-    pub fn new(access: Access) -> Imports {
-        Imports { access, sources: Arc::default(), open: Arc::default() }
+    pub fn new(access: Access, sources: Arc<Mutex<Sources>>) -> Imports {
+        Imports { access, sources, open: Arc::default() }
     }
 
     pub fn forget(&self) {
-        self.sources.lock().clear();
         self.open.lock().clear();
     }
 
@@ -71,13 +70,11 @@ impl ModuleResolver for Imports {
             return Err(refuse(Error::Argument(format!("{} imports itself", source.name))));
         }
 
+        let (name, source) = (source.name.clone(), Arc::new(source));
+        self.sources.lock().add_import(source.clone());
         self.open.lock().push(identity);
         let module = Imports::run(engine, &source);
         self.open.lock().pop();
-        let name = source.name.clone();
-        let mut sources = self.sources.lock();
-        sources.retain(|known| known.name != name);
-        sources.push(source);
         module
             .map(Shared::new)
             .map_err(|error| EvalAltResult::ErrorInModule(name, error, position).into())

@@ -2,6 +2,7 @@
 
 mod builder;
 mod compile;
+mod evaluate;
 mod failure;
 mod function;
 mod imports;
@@ -9,7 +10,7 @@ mod limits;
 mod package;
 mod session;
 mod source;
-
+mod sources;
 mod values;
 mod watchdog;
 mod workspace;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use rhai::{AST, Engine, Scope};
+use rhai::{AST, Engine, Expr, Position, Scope, StmtBlock};
 
 use super::ScriptError;
 use super::compile::compile;
@@ -31,6 +31,9 @@ impl Source {
     }
 }
 
+/// Where each function was written.
+pub type Origins = Arc<BTreeMap<String, Arc<Source>>>;
+
 /// A compiled script, to be run many times. It holds no arrays.
 ///
 /// ```
@@ -45,9 +48,11 @@ impl Source {
 #[derive(Clone)]
 pub struct Script {
     pub(super) source: Arc<Source>,
-    pub(super) ast: AST,
-    /// Where each function of the syntax tree was written.
-    pub(super) origins: BTreeMap<String, Arc<Source>>,
+    /// Its statements, as one block.
+    pub(super) body: Expr,
+    /// Its own, and those of the scripts before it.
+    pub(super) functions: AST,
+    pub(super) origins: Origins,
     /// The constants that are compiled in, and that a later variable of the same name would hide.
     pub(super) folded: Vec<&'static str>,
 }
@@ -56,8 +61,9 @@ impl Script {
     pub(super) fn empty() -> Script {
         Script {
             source: Source::new("", "").into(),
-            ast: AST::empty(),
-            origins: BTreeMap::new(),
+            body: Expr::Unit(Position::NONE),
+            functions: AST::empty(),
+            origins: Origins::default(),
             folded: Vec::new(),
         }
     }
@@ -72,10 +78,14 @@ impl Script {
         let (own, folded) = compile(engine, &source.text, scope)
             .map_err(|error| ScriptError::syntax(error, &source, engine))?;
         let mut origins = self.origins.clone();
-        origins.extend(own.iter_functions().map(|function| (function.name.into(), source.clone())));
-        let mut ast = self.ast.clone_functions_only();
-        ast.combine(own).set_source(source.name.as_str());
-        Ok(Script { source, ast, origins, folded })
+        for function in own.iter_functions() {
+            Arc::make_mut(&mut origins).insert(function.name.into(), source.clone());
+        }
+        let block =
+            StmtBlock::new(own.statements().iter().cloned(), Position::NONE, Position::NONE);
+        let mut functions = self.functions.clone();
+        functions.combine(own.clone_functions_only()).set_source(source.name.as_str());
+        Ok(Script { source, body: Expr::Stmt(block.into()), functions, origins, folded })
     }
 
     /// Takes over the functions that another script defines itself. Its closures are needed only
@@ -87,8 +97,10 @@ impl Script {
         if !other.origins.keys().any(|name| is_own(name) && rhai::is_valid_identifier(name)) {
             return;
         }
-        self.ast.combine(other.ast.clone_functions_only_filtered(|_, _, _, name, _| is_own(name)));
-        self.origins.extend(
+        self.functions.combine(
+            other.functions.clone_functions_only_filtered(|_, _, _, name, _| is_own(name)),
+        );
+        Arc::make_mut(&mut self.origins).extend(
             other
                 .origins
                 .iter()

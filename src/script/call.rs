@@ -1,6 +1,7 @@
 //! Binds a call's arguments, by position or by name, to a function's parameters.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 use rhai::{Dynamic, Map, NativeCallContext};
@@ -41,6 +42,19 @@ impl Signature {
         }
     }
 
+    /// The parameters that a trailing map may name.
+    pub fn options(&self) -> &[String] {
+        &self.names[self.required..]
+    }
+
+    /// The parameters of each way to call it by position, with or without a last map.
+    #[cfg(feature = "cli")]
+    pub fn overloads(&self) -> impl Iterator<Item = Vec<&str>> {
+        let most = self.positional + usize::from(self.positional < self.names.len());
+        let names = self.names[..self.positional].iter().map(String::as_str).chain(["options"]);
+        (self.required..=most).map(move |count| names.clone().take(count).collect())
+    }
+
     /// The counts of arguments to register. Some too many and too few are included, so that those
     /// calls get a message of ours.
     pub fn counts(&self) -> std::ops::RangeInclusive<usize> {
@@ -76,7 +90,7 @@ impl Signature {
         (given..self.names.len()).for_each(|_| values.push(Cow::Owned(Dynamic::UNIT)));
         for (name, value) in options.into_iter().flatten() {
             let Some(at) = self.names.iter().position(|known| *known == name) else {
-                fail!(Argument, "unknown option `{name}`; {}", self.options(self.required));
+                fail!(Argument, "unknown option `{name}`; {}", list_options(self.options()));
             };
             if at < given {
                 fail!(Argument, "`{name}` is given twice");
@@ -97,16 +111,27 @@ impl Signature {
         let message =
             format!("takes at most {most} by position ({names}), but got {count} arguments");
         Error::Argument(match most < self.names.len() {
-            true => format!("{message}; in a trailing map, {}", self.options(most)),
+            true => format!("{message}; in a trailing map, {}", list_options(&self.names[most..])),
             false => message,
         })
     }
+}
 
-    fn options(&self, from: usize) -> String {
-        match &self.names[from..] {
-            [] => "there are no options".into(),
-            names => format!("the options are {}", names.join(", ")),
+fn list_options(names: &[String]) -> String {
+    match names {
+        [] => "there are no options".into(),
+        _ => format!("the options are {}", names.join(", ")),
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (at, name) in self.names.iter().enumerate() {
+            let comma = if at > 0 { ", " } else { "" };
+            let star = if at == self.positional { "*, " } else { "" };
+            write!(f, "{comma}{star}{name}{}", if at < self.required { "" } else { "?" })?;
         }
+        f.write_str(if self.is_variadic { "..." } else { "" })
     }
 }
 

@@ -30,6 +30,16 @@ pub fn change_arrays(
     Ok(())
 }
 
+/// Stores every array in a value, and waits for the device.
+pub fn compute(value: &mut Dynamic) -> Result<()> {
+    let mut arrays = Vec::new();
+    change_arrays(value, &mut |array| {
+        arrays.push(array.clone());
+        Ok(())
+    })?;
+    Array::compute(arrays.iter().collect())
+}
+
 /// The last variable of each name.
 pub fn visible<'a>(scope: &'a Scope) -> BTreeMap<&'a str, &'a Dynamic> {
     scope.iter_raw().map(|(name, _, value)| (name, value)).collect()

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rhai::{Dynamic, EvalAltResult, NativeCallContext, Position};
 
 use super::convert::runtime_of;
+use super::hooks::Hooks;
 use super::{Access, RhaiResult, contents, stdlib};
 use crate::display::Terminal;
 use crate::error::{Error, Result, contain};
@@ -19,6 +20,7 @@ pub struct Host {
     pub files: Access,
     /// `None` if printed text goes to a pipe, a file or a host.
     pub terminal: Mutex<Option<Terminal>>,
+    pub hooks: Mutex<Hooks>,
     /// An error from turning an array into text or printing, which Rhai cannot pass on.
     swallowed: Mutex<Option<(Error, Position)>>,
     has_swallowed: AtomicBool,
@@ -33,8 +35,8 @@ pub struct Invocation<'a> {
 
 impl Host {
     pub fn new(workspace: Workspace, files: Access) -> Host {
-        let (terminal, swallowed) = Default::default();
-        Host { workspace, files, terminal, swallowed, has_swallowed: false.into() }
+        let (terminal, hooks, swallowed) = Default::default();
+        Host { workspace, files, terminal, hooks, swallowed, has_swallowed: false.into() }
     }
 
     /// Notes the script's line, and stops any panic.

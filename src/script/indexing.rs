@@ -182,7 +182,10 @@ pub fn register(registry: &mut Registry) {
     });
 }
 
-fn rows(host: &Host, mut array: Dynamic) -> Result<impl Iterator<Item = Result<Dynamic>> + use<>> {
+pub fn rows(
+    host: &Host,
+    mut array: Dynamic,
+) -> Result<impl Iterator<Item = Result<Dynamic>> + use<>> {
     host.admit(&mut array)?;
     let array: Array = array.cast();
     let Some(&count) = array.shape().first() else { fail!(Shape, "a 0-d array has no rows") };

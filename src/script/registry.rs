@@ -14,7 +14,7 @@ use super::functions::memory::Freeing;
 use super::host::Invocation;
 use super::indexing::{ELLIPSIS, Subscript};
 use super::thrown::thrown;
-use super::{Host, RhaiResult, functions, indexing, operators, properties, stdlib, text};
+use super::{Host, RhaiResult, functions, hooks, indexing, operators, properties, stdlib, text};
 use crate::array::Array;
 use crate::error::{Result, fail};
 use crate::op::DType;
@@ -91,6 +91,7 @@ pub fn install(engine: &mut Engine, host: &Arc<Host>, namespace: Option<&str>) {
         let mut registry = Registry { module: Module::new(), host: host.clone(), is_namespaced };
         operators::register(&mut registry);
         properties::register(&mut registry);
+        hooks::register(&mut registry);
         text::register(&mut registry);
         indexing::register(&mut registry);
         functions::register(&mut registry);

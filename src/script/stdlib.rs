@@ -13,12 +13,15 @@ use rhai::{
 use super::RhaiResult;
 use super::call::{Bound, Signature};
 use super::convert::Output;
+use super::help::Entry;
 use super::host::Invocation;
 use super::registry::{ANY, Held, Receiver, Registry, constants};
 use super::thrown::{message, thrown};
 
 /// The name that Rhai gives as the source of calls inside the stdlib.
 pub const SOURCE: &str = "<stdlib>";
+
+const TEXT: &str = include_str!("../../stdlib/learning.rhai");
 
 thread_local! {
     // A syntax tree cannot be shared between threads unless Rhai's `sync` feature is on.
@@ -28,15 +31,14 @@ thread_local! {
         // Constants are compiled in: under a namespace, their bare names would mean nothing.
         let mut scope = Scope::new();
         constants().for_each(|(name, value)| _ = scope.push_constant_dynamic(name, value));
-        let text = include_str!("../../stdlib/learning.rhai");
-        let mut ast = parser.compile_with_scope(&scope, text).expect("it parses");
+        let mut ast = parser.compile_with_scope(&scope, TEXT).expect("it parses");
         ast.set_source(SOURCE);
         ast
     };
 }
 
-/// `natives` gives the finished module, which the functions call into however the host has added it.
-pub fn register(registry: &mut Registry, natives: impl Fn() -> Option<Shared<Module>> + Held) {
+/// The public functions. The fewest parameters that one is defined with are its required ones.
+fn signatures() -> impl Iterator<Item = (String, Signature)> {
     let mut overloads: BTreeMap<String, Vec<Vec<String>>> = BTreeMap::new();
     STDLIB.with(|ast| {
         for function in ast.iter_functions().filter(|f| f.access == FnAccess::Public) {
@@ -44,9 +46,26 @@ pub fn register(registry: &mut Registry, natives: impl Fn() -> Option<Shared<Mod
             overloads.entry(function.name.into()).or_default().push(parameters);
         }
     });
-    for (name, mut overloads) in overloads {
+    overloads.into_iter().map(|(name, mut overloads)| {
         overloads.sort_by_key(Vec::len);
-        let signature = Signature::new(overloads[overloads.len() - 1].clone(), overloads[0].len());
+        (name, Signature::new(overloads[overloads.len() - 1].clone(), overloads[0].len()))
+    })
+}
+
+/// A function's help is the doc comment on its first definition.
+pub fn entries() -> impl Iterator<Item = Entry> {
+    signatures().map(|(name, signature)| {
+        let before = TEXT.split(&format!("\nfn {name}(")).next().unwrap_or_default();
+        let mut help: Vec<_> =
+            before.lines().rev().map_while(|line| line.strip_prefix("///")).collect();
+        help.reverse();
+        Entry::new("Learning", &[&name], Some(signature), &help.join("\n"))
+    })
+}
+
+/// `natives` gives the finished module, which the functions call into however the host has added it.
+pub fn register(registry: &mut Registry, natives: impl Fn() -> Option<Shared<Module>> + Held) {
+    for (name, signature) in signatures() {
         for count in signature.counts() {
             let (signature, natives) = (signature.clone(), natives.clone());
             registry.raw(&name, &vec![ANY; count], Receiver::Read, move |call, arguments| {

@@ -9,8 +9,10 @@ use crate::display;
 
 pub fn register(registry: &mut Registry) {
     for name in ["print", "debug"] {
-        registry
-            .function(name, name, &[ARRAY], |_, x| Output::plain(display::show(&receiver(x[0]))?));
+        registry.function(name, name, &[ARRAY], |call, x| {
+            let terminal = *call.host.terminal.lock();
+            Output::plain(display::show_on(&receiver(x[0]), terminal)?)
+        });
     }
     // Rhai would put the type's name in the place of an error from these.
     for name in ["to_string", "to_debug"] {

@@ -46,6 +46,18 @@ pub fn message(error: &EvalAltResult) -> String {
             value.to_string()
         }
         EvalAltResult::ErrorParsing(cause, _) => format!("syntax error: {cause}"),
+        EvalAltResult::ErrorVariableNotFound(name, _) => format!("unknown variable `{name}`"),
+        EvalAltResult::ErrorFunctionNotFound(call, _)
+            if let Some((name, types)) = call.split_once(" (") =>
+        {
+            let types = types.replace("&str | ImmutableString | String", "string");
+            let types = types
+                .strip_suffix(')')
+                .unwrap_or(&types)
+                .split(", ")
+                .map(|of| if of == "array" { "list" } else { of });
+            format!("`{name}` does not take ({})", types.collect::<Vec<_>>().join(", "))
+        }
         EvalAltResult::ErrorMismatchDataType(wanted, found, _) if found == array => {
             let advice = match wanted.as_str() {
                 "bool" => "reduce it with `any` or `all`, and join masks with `&` and `|`",

@@ -1,6 +1,6 @@
 //! The numeric dialect.
 
-use crate::harness::{fails, shows};
+use crate::harness::{fails, session, shows};
 
 #[test]
 fn every_form_of_slice_parses() {
@@ -139,4 +139,64 @@ fn a_lossy_ratio_of_literals_is_refused() {
 fn var_points_to_variance() {
     fails("var(ones(2))", "variance");
     fails("ones(2).var()", "variance");
+}
+
+#[test]
+fn a_line_that_drops_a_remainder_warns_once() {
+    let (mut session, (sender, warnings)) = (session("cpu"), std::sync::mpsc::channel());
+    session
+        .on_warning(move |report| sender.send(report.lines().next().unwrap().to_owned()).unwrap());
+    let script = "const N = 4; let total = N / 2 + floor_divide(7, 2);
+        for i in 1..9 { total += i / 3 + i / 5; }
+        total += 1 / (N - 1);
+        total /= 5; total";
+    assert_eq!(session.eval::<i64>(script).unwrap(), 3);
+    let expected = [(1, 3, 0), (1, 3, 0), (18, 5, 3)]
+        .map(|(a, b, quotient)| format!("warning: {a} / {b} divides integers, and is {quotient}"));
+    assert_eq!(warnings.try_iter().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn dropping_the_result_of_what_numpy_does_in_place_is_refused() {
+    for refused in [
+        "a.sort();",
+        "sort(a); 1",
+        "add_at(a, 0, 1); a",
+        "put_along_axis(m.a, 0, 1, 0); a",
+        "for i in 0..1 { m.l[i].sort() }",
+        "if true { a.sort() } a",
+        "switch 1 { 1 => a.sort(), _ => () }; a",
+        "fn order(u) { u.sort(); } order(a)",
+        "let f = || { a.sort(); 1 }; f.call()",
+    ] {
+        fails(&format!("let a = ones(2); let m = #{{ a: a, l: [a] }}; {refused}"), "is dropped");
+    }
+    shows(
+        "fn add_at(a, i, v) { a + v } fn f(a) { if true { add_at(a, 0, 1) } } f(ones(2))",
+        "[2. 2.]",
+    );
+}
+
+#[test]
+fn a_function_must_return_the_array_that_it_writes() {
+    for body in [
+        "u[0] = 1;",
+        "u[0] = u[1]; u[-1] = u[-2];",
+        "u *= 2;",
+        "for i in 0..len(u) { u[i] = 0; }",
+        "let s = sum(u); if s > 0 { u.T[0] = 1; } s",
+    ] {
+        fails(&format!("fn walls(u) {{ {body} }} walls(ones(3))"), "return `u`");
+    }
+    for body in [
+        "u[0] = 5; u",
+        "u[0] = 5; return u + 0;",
+        "let v = u; for i in 0..2 { v = u; u[0] = 5; } v",
+        "let read = || u; u[0] = 5; read.call()",
+        "let v = (); loop { u[0] = 5; v = u; break; } v",
+        "loop { u[0] = 5; break u; }",
+        "let write = || u[0] = 5; write.call(); u",
+    ] {
+        shows(&format!("fn walls(u) {{ {body} }} walls(ones(2))"), "[5. 1.]");
+    }
 }

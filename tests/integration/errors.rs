@@ -63,9 +63,14 @@ fn an_error_shows_its_line_and_callers() {
     let expected = "\
 add: shapes [3] and [4] do not broadcast together
  --> grow.rhai:2:7
+  |
 2 |     a + ones(4)
   |       ^
-  = called from grow.rhai:4:1";
+  |
+ ::: grow.rhai:4:1
+  |
+4 | grow(ones(3));
+  | ---- `grow` is called here";
     let mut session = session("cpu");
     let error = session.run::<()>(&session.compile("grow.rhai", script).unwrap()).unwrap_err();
     assert_eq!(error.to_string(), expected);

@@ -1,6 +1,7 @@
 //! Tests of the whole product. Each runs on every device that this machine has.
 
-mod command_line;
+#[cfg(feature = "cli")]
+mod cli;
 mod devices;
 mod dialect;
 mod embedding;
@@ -19,5 +20,6 @@ mod random_stencils;
 mod replay;
 mod sandbox;
 mod schedules;
+mod stock;
 mod threads;
 mod timing;

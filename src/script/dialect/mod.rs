@@ -2,15 +2,17 @@
 //! user a wrong answer.
 
 mod containers;
+mod division;
+mod lost;
 mod memory;
 mod numbers;
 mod slices;
 mod tokens;
 mod traps;
 
-use rhai::Engine;
+use rhai::{AST, Engine, ParseError};
 
-pub use tokens::compile;
+pub use tokens::{install as name_modules, parse};
 
 /// That of `*`.
 const MATMUL_PRECEDENCE: u8 = 180;
@@ -33,8 +35,15 @@ const MATMUL_PRECEDENCE: u8 = 180;
 pub fn enable_dialect(engine: &mut Engine, namespaces: &[&str]) {
     engine.register_custom_operator("@", MATMUL_PRECEDENCE).expect("Rhai reserves `@`");
     numbers::install(engine);
+    division::install(engine);
+    lost::install(engine);
     containers::install(engine);
     slices::install(engine);
     memory::install(engine);
     tokens::install(engine, namespaces);
+}
+
+/// Compiles with the parts of the dialect that an engine cannot apply by itself.
+pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
+    parse(engine, text).map(|ast| lost::guard(ast, text))
 }

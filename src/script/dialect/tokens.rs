@@ -16,7 +16,7 @@ use crate::script::indexing::ELLIPSIS;
 
 thread_local! {
     static READER: RefCell<Reader> = RefCell::default();
-    /// The lines of the text that `compile` is parsing.
+    /// The lines of the text that `parse` is reading.
     static LINES: RefCell<Vec<String>> = RefCell::default();
 }
 
@@ -74,8 +74,8 @@ pub fn install(engine: &mut Engine, namespaces: &[&str]) {
     });
 }
 
-/// Compiles with the two things that a mapper alone lacks: a look ahead, and the end of the text.
-pub fn compile(engine: &Engine, text: &str) -> Result<AST, ParseError> {
+/// Parses with the two things that a mapper alone lacks: a look ahead, and the end of the text.
+pub fn parse(engine: &Engine, text: &str) -> Result<AST, ParseError> {
     READER.take();
     LINES.set(text.lines().map(Into::into).collect());
     let compiled = engine.compile(text);

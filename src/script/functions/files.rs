@@ -17,6 +17,8 @@ pub const FUNCTIONS: &[Function] = functions![
     ("load(path)", |call| {
         Ok(open(call, |path| io::load(&call.host.workspace.current(), path))?.into())
     }),
+    /// Writes an array to a file.
+    /// > save("a.npy", arange(3));
     ("save(path, a)", |call| Output::plain(open(call, |path| io::save(&*call.array("a")?, path))?)),
 ];
 

@@ -24,17 +24,61 @@ use crate::script::{Host, RhaiResult};
 pub struct Freeing;
 
 pub const FUNCTIONS: &[Function] = functions![
+    /// Prints who holds which memory, as `:mem` does: the arrays in each visible variable, then the
+    /// buffers that none of them holds, then each device's totals.
+    /// > let a = compute(zeros([100, 100]));
+    /// > let rows = a[10:];
+    /// > mem_report();
+    /// ┌──────────┬───────┬────────────┬────────┬──────────┬────────┬────────┬──────┐
+    /// │ variable ┆ dtype ┆ shape      ┆ device ┆ bytes    ┆ state  ┆ shares ┆ line │
+    /// ╞══════════╪═══════╪════════════╪════════╪══════════╪════════╪════════╪══════╡
+    /// │ a        ┆ f64   ┆ [100, 100] ┆ cpu    ┆ 78.1 KiB ┆ stored ┆        ┆ 1    │
+    /// │ rows     ┆ f64   ┆ [90, 100]  ┆ cpu    ┆ 70.3 KiB ┆ stored ┆ a      ┆ 2    │
+    /// └──────────┴───────┴────────────┴────────┴──────────┴────────┴────────┴──────┘
+    /// cpu: live 78.1 KiB, buffers 1, cached 0 B, peak 78.1 KiB, limit 1.0 GiB
+    ("mem_report()"),
+    /// Lets go of a variable's array now, or of all in a list or map.
+    /// `free(m.w)` and `free(list[0])` work too. Other values that share the buffer stay valid. A
+    /// second `free` does nothing; any other use is an error that names the line.
+    /// > let a = compute(ones(1000));
+    /// > free(a); mem_stats().live_bytes
+    /// 0
+    ("free(variable)"),
+    /// The counters of memory on the current device, or a named one.
+    /// They are live_bytes, live_buffers, cached_bytes, peak_bytes, limit_bytes, driver_allocs,
+    /// driver_frees, pool_hits and pending_ops.
+    /// > let a = compute(ones(1000));
+    /// > mem_stats().live_bytes
+    /// 8000
     ("mem_stats(device?)", |call| {
         let runtime = named_runtime(call)?.unwrap_or_else(|| call.host.workspace.current());
         stats(runtime.memory_stats()?)
     }),
+    /// Gives the pool of released buffers back to the driver, on one device or all in use.
+    /// > compute(ones(1000));
+    /// > mem_trim(); mem_stats().cached_bytes
+    /// 0
     ("mem_trim(device?)", |call| {
         Output::plain(runtimes(call)?.iter().try_for_each(|runtime| runtime.trim())?)
     }),
+    /// Restarts `peak_bytes`, on one device or all in use.
+    /// > compute(ones(1000));
+    /// > reset_peak(); mem_stats().peak_bytes
+    /// 0
     ("reset_peak(device?)", |call| {
         Output::plain(runtimes(call)?.iter().try_for_each(|runtime| runtime.reset_peak())?)
     }),
+    /// Computes `a`, without copying a slice, and says where it is stored.
+    /// `id` and `bytes` are its buffer's, `offset` is the bytes before its first element, and `refs`
+    /// counts the values that share the buffer. An empty array has the `id` 0.
+    /// > let a = compute(arange(10));
+    /// > storage(a[2:]).offset
+    /// 16
     ("storage(a)", storage),
+    /// Computes two arrays, and says whether they are in one buffer.
+    /// > let a = compute(arange(10));
+    /// > [shares_storage(a, a[2:]), shares_storage(a, a + 1)]
+    /// [true, false]
     ("shares_storage(a, b)", |call| {
         let [a, b] = ["a", "b"].map(|name| call.get(name, only_array)?.handle().locate_shared());
         Output::plain(a?.zip(b?).is_some_and(|(a, b)| a.0.id == b.0.id))

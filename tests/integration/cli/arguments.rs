@@ -1,41 +1,13 @@
 //! The `arrhai` program, and the scripts that ship with it.
 
-#![cfg(feature = "cli")]
-
-use std::io::Write;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, thread};
 
-use crate::devices::{CACHE, ENVIRONMENT};
+use super::{arrhai, outcome, program, success};
+use crate::devices::CACHE;
 use crate::harness::{DEVICES, run, session};
-
-/// The exit status, standard output and standard error.
-type Outcome = (i32, String, String);
-
-fn program() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_arrhai"));
-    command.envs(ENVIRONMENT.iter().cloned());
-    command.env("ARRHAI_DEVICE", "cpu").current_dir(env!("CARGO_MANIFEST_DIR"));
-    command
-}
-
-fn outcome(command: &mut Command, input: &str) -> Outcome {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().unwrap(), out, err)
-}
-
-fn arrhai(arguments: &[&str]) -> Outcome {
-    outcome(program().args(arguments), "")
-}
-
-fn success(output: &str) -> Outcome {
-    (0, output.into(), String::new())
-}
 
 #[test]
 fn code_prints_its_value_if_it_has_one() {
@@ -91,6 +63,7 @@ fn a_script_error_is_status_1_with_a_caret() {
     let expected = "\
 error: index: index 5 is out of range for axis 0 of size 2
  --> <code>:1:8
+  |
 1 | ones(2)[5]
   |        ^
 ";
@@ -114,12 +87,28 @@ fn a_usage_error_is_status_2() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_is_status_130() {
-    use std::io::Read;
     let mut child =
         program().args(["-e", "print(1); loop {}"]).stdout(Stdio::piped()).spawn().unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_program_quietly() {
+    let mut command = program();
+    command.args(["-e", "for i in progress(0..2 ** 40) { print(i); }"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]));
+}
+
+#[test]
+fn shells_get_completions() {
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(arrhai(&["--completions", shell]).1.contains("memory-limit"), "{shell}");
+    }
 }
 
 #[test]

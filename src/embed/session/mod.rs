@@ -1,26 +1,33 @@
 //! An engine, its variables and its runtime, ready for a host to use.
 
+#[cfg(feature = "cli")]
+mod inspect;
+mod run;
+
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use rhai::{CallFnOptions, Dynamic, Engine, FuncArgs, OptimizationLevel, Position, Scope, Variant};
+use parking_lot::Mutex;
+use rhai::{Dynamic, Engine, FuncArgs, OptimizationLevel, Position, Scope, Variant};
 
-use rustc_hash::FxHashSet;
-
+use super::evaluate::Modules;
 use super::imports::Imports;
 use super::limits::Limits;
 use super::source::Source;
+use super::sources::Sources;
 use super::watchdog::Census;
 use super::{Builder, ErrorKind, HostFunction, Interrupter, Package, Script, ScriptError};
-use super::{function, values, watchdog};
+use super::{failure, function, values, watchdog};
 use crate::array::Array;
 use crate::display::{Terminal, memory_report};
-use crate::error::{Result, contain};
+use crate::error::Result;
 use crate::op::Element;
 use crate::runtime::Workspace;
-use crate::script::contents::{Named, visible};
+use crate::script::contents::Named;
 use crate::script::dialect::enable_dialect;
-use crate::script::{Access, Host, RhaiResult, stack};
+use crate::script::{Access, Host, stack};
+use run::Definitions;
 
 /// Runs scripts on a device, with its own variables, functions, limits, counters and random stream.
 ///
@@ -38,17 +45,13 @@ use crate::script::{Access, Host, RhaiResult, stack};
 pub struct Session {
     engine: Engine,
     scope: Scope<'static>,
-    functions: Script,
+    /// The functions and imports that scripts have left.
+    library: Script,
+    modules: Modules,
+    sources: Arc<Mutex<Sources>>,
     host: Arc<Host>,
     imports: Imports,
     census: Census,
-}
-
-/// Whether a script's variables and functions outlast it.
-#[derive(Clone, Copy, PartialEq)]
-enum Definitions {
-    Kept,
-    Dropped,
 }
 
 impl Session {
@@ -73,7 +76,8 @@ impl Session {
     }
 
     pub(super) fn assemble(package: Package, limits: Limits, imports: Access) -> Session {
-        let (mut engine, imports) = (Engine::new(), Imports::new(imports));
+        let sources = Arc::<Mutex<Sources>>::default();
+        let (mut engine, imports) = (Engine::new(), Imports::new(imports, sources.clone()));
         // `compile` runs the optimiser itself.
         engine.set_optimization_level(OptimizationLevel::None).set_module_resolver(imports.clone());
         package.register_into_engine(&mut engine);
@@ -82,7 +86,11 @@ impl Session {
         let Package(host) = package;
         limits.install(&mut engine, &host.workspace.journal);
         let census = watchdog::install(&mut engine, host.clone(), limits.list_items.is_some());
-        Session { engine, scope: Scope::new(), functions: Script::empty(), host, imports, census }
+        let (scope, library, modules) = (Scope::new(), Script::empty(), Modules::new());
+        let mut session =
+            Session { engine, scope, library, modules, sources, host, imports, census };
+        session.on_warning(|report| _ = writeln!(io::stderr(), "{report}"));
+        session
     }
 
     /// Makes this session's arrays and counts their memory, from any thread.
@@ -134,8 +142,7 @@ impl Session {
         let missing =
             || ScriptError::plain(ErrorKind::Script, format!("there is no variable `{name}`"));
         let value = self.scope.get(name).ok_or_else(missing)?;
-        let handed = || self.hand_over(value.flatten_clone(), &format!("`{name}`"));
-        self.workspace().journal.run(|| stack::run(handed))
+        self.supervised(|| self.hand_over(value.flatten_clone(), &format!("`{name}`")))
     }
 
     /// Runs code, keeps what it defines, and returns its last value. Code that fails defines
@@ -196,7 +203,8 @@ impl Session {
         self.run_script(script, Definitions::Dropped)
     }
 
-    /// As [`run`](Session::run), but the session keeps the script's variables and functions.
+    /// As [`run`](Session::run), but the session keeps the script's variables, constants,
+    /// functions and imports.
     ///
     /// ```
     /// let mut session = arrhai::Session::new("auto")?;
@@ -226,15 +234,7 @@ impl Session {
     ) -> Result<T, ScriptError> {
         let mut given = Vec::new();
         arguments.parse(&mut given);
-        self.supervise(Definitions::Dropped, |session| {
-            let Session { engine, functions, host, census, .. } = &*session;
-            census.include(&functions.ast);
-            let given = given.into_iter().map(|value| values::from_host(host, value));
-            let options = CallFnOptions::new().eval_ast(false).in_all_namespaces(true);
-            let (given, scope) = (given.collect::<Result<Vec<_>>>()?, &mut Scope::new());
-            let outcome = engine.call_fn_with_options(options, scope, &functions.ast, name, given);
-            session.conclude(outcome, functions, functions.origins.get(name))
-        })
+        self.run_function(name, given)
     }
 
     /// Adds a function that scripts can call. Arguments are converted as by
@@ -280,6 +280,24 @@ impl Session {
         });
         let debug = sink.clone();
         self.engine.on_print(move |line| sink(line)).on_debug(move |line, _, _| debug(line));
+    }
+
+    /// Sends warnings, each with its line, to `sink`, and not to standard error.
+    ///
+    /// ```
+    /// let mut session = arrhai::Session::new("auto")?;
+    /// let (sender, warnings) = std::sync::mpsc::channel();
+    /// session.on_warning(move |report| _ = sender.send(report.to_owned()));
+    /// assert_eq!(session.eval::<i64>("let n = 7; n / 2")?, 3);
+    /// assert!(warnings.recv()?.contains("7 / 2 divides integers"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_warning(&mut self, sink: impl Fn(&str) + Send + Sync + 'static) {
+        let sources = self.sources.clone();
+        self.host.hooks.lock().warn = Arc::new(move |warning| {
+            let report = failure::warning(warning, &sources.lock());
+            sink(&report);
+        });
     }
 
     /// Says which terminal shows what is printed, if one does. [`Terminal`] has an example.
@@ -337,87 +355,7 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn memory_report(&self) -> Result<String> {
-        let report = || memory_report(self.workspace(), &Named::in_scope(&self.scope).0);
-        self.workspace().journal.run(|| stack::run(report))
-    }
-
-    fn compile_source(&self, source: Source) -> Result<Script, ScriptError> {
-        stack::run(|| self.functions.followed_by(source.into(), &self.engine, &self.scope))
-    }
-
-    fn run_script<T: Variant + Clone>(
-        &mut self,
-        script: &Script,
-        definitions: Definitions,
-    ) -> Result<T, ScriptError> {
-        if script.folded.iter().any(|name| self.scope.contains(name)) {
-            let again = stack::run(|| {
-                script.followed_by(script.source.clone(), &self.engine, &self.scope)
-            })?;
-            return self.run_script(&again, definitions);
-        }
-        let value = self.supervise(definitions, |session| {
-            session.census.include(&script.ast);
-            let outcome = session.engine.eval_ast_with_scope(&mut session.scope, &script.ast);
-            session.conclude(outcome, script, Some(&script.source))
-        })?;
-        if definitions == Definitions::Kept {
-            self.functions.absorb(script);
-        }
-        Ok(value)
-    }
-
-    /// Runs a script where it can be interrupted and cannot panic, then releases what it has left.
-    fn supervise<T: Variant + Clone>(
-        &mut self,
-        definitions: Definitions,
-        work: impl FnOnce(&mut Session) -> Result<Dynamic, ScriptError>,
-    ) -> Result<T, ScriptError> {
-        let (journal, variables) = (self.workspace().journal.clone(), self.scope.len());
-        let tidied = || {
-            let outcome = contain(|| {
-                work(self).and_then(|value| self.hand_over(value, "the script's value"))
-            });
-            let is_kept = outcome.is_ok() && definitions == Definitions::Kept;
-            if is_kept {
-                drop_shadowed(&mut self.scope, variables);
-            } else {
-                self.scope.rewind(variables);
-            }
-            self.imports.forget();
-            let looked = self.workspace().runtimes().iter().try_for_each(|runtime| {
-                runtime.forget_sites();
-                runtime.look()
-            });
-            // Definitions cannot be taken back now. What was not computed fails when it is read.
-            if is_kept { outcome } else { outcome.and_then(|value| Ok(looked.map(|()| value)?)) }
-        };
-        journal.run(|| stack::run(tidied))
-    }
-
-    /// Gives an error its places, while the variables that it may name are still there.
-    fn conclude(
-        &self,
-        outcome: RhaiResult<Dynamic>,
-        script: &Script,
-        start: Option<&Arc<Source>>,
-    ) -> Result<Dynamic, ScriptError> {
-        self.host.take_swallowed().map_or(outcome, Err).map_err(|error| {
-            let imports = self.imports.sources.lock();
-            let find = |file: &str, function: &str| {
-                imports
-                    .iter()
-                    .find(|import| import.name == file)
-                    .or(script.origins.get(function).map(|source| &**source))
-            };
-            ScriptError::new(&error, start.map(|source| &**source), find, &self.engine)
-                .naming_holders(&self.scope)
-        })
-    }
-
-    fn hand_over<T: Variant + Clone>(&self, value: Dynamic, what: &str) -> Result<T, ScriptError> {
-        values::to_host(&self.engine, value)?
-            .map_err(|types| ScriptError::plain(ErrorKind::Type, format!("{what} is {types}")))
+        self.supervised(|| memory_report(self.workspace(), &Named::in_scope(&self.scope).0))
     }
 }
 
@@ -425,16 +363,6 @@ impl Drop for Session {
     fn drop(&mut self) {
         release(std::mem::take(&mut self.scope));
         self.workspace().journal.run(|| self.workspace().end());
-    }
-}
-
-/// A second `let` leaves the first one's value in the scope, out of sight. Those from `first_new` on
-/// are the latest script's.
-fn drop_shadowed(scope: &mut Scope, first_new: usize) {
-    let names: FxHashSet<_> = scope.iter_raw().skip(first_new).map(|(name, ..)| name).collect();
-    if scope.iter_raw().filter(|(name, ..)| names.contains(name)).count() > names.len() {
-        let visible = visible(scope).into_iter();
-        *scope = visible.map(|(name, value)| (name, value.is_read_only(), value.clone())).collect();
     }
 }
 

@@ -1,17 +1,29 @@
 //! A script's error, with the line that caused it.
 
+mod habits;
+mod names;
+mod report;
+
 use std::fmt;
 
-use rhai::{Engine, EvalAltResult, ParseError, Position, Scope};
+use annotate_snippets::Level;
+use rhai::{Engine, EvalAltResult, ParseError, Position, Scope, Token};
+
+pub use names::Defined;
 
 use super::limits;
 use super::source::Source;
+use super::sources::Sources;
 use crate::array::Array;
 use crate::error::Error;
 use crate::script::contents::Named;
+use crate::script::hooks::Warning;
+use crate::script::lexer::{Lexeme, lex};
 use crate::script::{dialect, thrown};
+use report::{Place, render};
 
-/// Why a script failed, and where. It displays as the message, then the line with a caret.
+/// Why a script failed, and where. It displays as the message, then the line with its
+/// cause marked, then the calls that led there.
 ///
 /// ```
 /// let mut session = arrhai::Session::new("cpu").unwrap();
@@ -54,22 +66,37 @@ pub enum ErrorKind {
     Interrupted,
 }
 
-#[derive(Clone, Debug)]
-struct Place {
-    script: String,
-    line: usize,
-    column: usize,
-    text: String,
-}
-
 /// The most calls that an error lists.
 const LONGEST_TRACE: usize = 8;
 
-impl Place {
-    fn new(source: &Source, position: Position) -> Option<Place> {
-        let (line, column) = (position.line()?, position.position().unwrap_or(1));
-        let text = source.text.lines().nth(line - 1).unwrap_or_default().into();
-        Some(Place { script: source.name.clone(), line, column, text })
+/// A script's tokens, and the index of the one where it failed.
+pub struct Spot {
+    lexemes: Vec<Lexeme>,
+    at: usize,
+}
+
+impl Spot {
+    fn new(source: &Source, position: Position) -> Spot {
+        let lexemes = lex(&source.text);
+        let at = lexemes.partition_point(|lexeme| lexeme.position < position);
+        Spot { lexemes, at }
+    }
+
+    fn token(&self, ahead: usize) -> Option<&Token> {
+        self.lexemes.get(self.at + ahead).map(|lexeme| &lexeme.token)
+    }
+
+    fn name(&self) -> Option<&str> {
+        self.lexemes.get(self.at)?.name()
+    }
+}
+
+pub fn warning(warning: &Warning, sources: &Sources) -> String {
+    let &Warning { message, advice, script, position, has_colour } = warning;
+    let source = sources.dividing(script, position);
+    match source.and_then(|source| Place::new(source, position, Some(advice.into()))) {
+        Some(place) => render(Level::WARNING, message, &[place], has_colour),
+        None => render(Level::WARNING, &format!("{message}: {advice}"), &[], has_colour),
     }
 }
 
@@ -98,48 +125,91 @@ impl ScriptError {
     pub(super) fn syntax(error: ParseError, source: &Source, engine: &Engine) -> ScriptError {
         // The text is cut short if what is wrong with it depends on what follows.
         let is_unmoved = |more: &&str| {
-            dialect::compile(engine, &[&source.text, *more].concat())
-                .is_err_and(|same| same == error)
+            dialect::parse(engine, &[&source.text, *more].concat()).is_err_and(|same| same == error)
         };
         let kind = if ["\n{`", "\n}"].iter().all(is_unmoved) {
             ErrorKind::Syntax
         } else {
             ErrorKind::Incomplete
         };
-        let error = ScriptError {
-            kind,
-            ..ScriptError::new(&error.into(), Some(source), |_, _| None, engine)
-        };
-        let from_caret =
-            |place: &Place| place.text.chars().skip(place.column - 1).collect::<String>();
-        match error.places.first().and_then(|place| limits::forbidden(&from_caret(place), engine)) {
-            Some(message) => ScriptError { message, kind: ErrorKind::Limit, ..error },
-            None => error,
+        let error = EvalAltResult::from(error);
+        let advice = habits::advise(&Spot::new(source, error.position()), &source.text);
+        let places = Vec::from_iter(Place::new(source, error.position(), advice));
+        match places.first().and_then(|place| limits::forbidden(place.onwards(), engine)) {
+            Some(message) => ScriptError { message, places, kind: ErrorKind::Limit },
+            None => ScriptError { message: thrown::message(&error), places, kind },
         }
     }
 
-    /// Follows an error from `source` into functions and imports. `find` gives the text of an
-    /// imported file or else of a function, by their names.
+    /// Follows an error from `source` into functions and imports.
     pub(super) fn new<'a>(
         mut error: &EvalAltResult,
         mut source: Option<&'a Source>,
-        find: impl Fn(&str, &str) -> Option<&'a Source>,
+        sources: &'a Sources,
+        defined: &Defined,
         engine: &Engine,
     ) -> ScriptError {
-        let mut places = Vec::new();
+        let (mut calls, mut is_in_function) = (Vec::new(), false);
         loop {
-            places.extend(source.and_then(|source| Place::new(source, error.position())));
-            (source, error) = match error {
+            let (function, file, inner) = match error {
                 EvalAltResult::ErrorInFunctionCall(name, file, inner, _) => {
-                    (find(file, name), &**inner)
+                    (name.as_str(), file, inner)
                 }
-                EvalAltResult::ErrorInModule(file, inner, _) => (find(file, ""), &**inner),
+                EvalAltResult::ErrorInModule(file, inner, _) => ("", file, inner),
                 _ => break,
             };
+            calls.extend(source.map(|source| (source, error.position(), function)));
+            (source, error) = (sources.find(file, function), inner);
+            is_in_function = rhai::is_valid_identifier(function);
         }
-        places.reverse();
-        places.truncate(LONGEST_TRACE);
-        ScriptError { places, ..ScriptError::unplaced(error, engine) }
+        // Of a function that calls itself, one call is enough.
+        calls.dedup_by_key(|call| (call.1, call.2));
+        let callers =
+            calls.into_iter().rev().take(LONGEST_TRACE).filter_map(|(source, position, name)| {
+                let label = match name {
+                    "" => "imported here".into(),
+                    _ if rhai::is_valid_identifier(name) => format!("`{name}` is called here"),
+                    _ => "the closure is called here".into(),
+                };
+                Place::new(source, position, Some(label))
+            });
+        let mut unplaced = ScriptError::unplaced(error, engine);
+        let advice =
+            source.and_then(|source| unplaced.advise(error, source, defined, is_in_function));
+        let cause = source.and_then(|source| Place::new(source, error.position(), advice));
+        ScriptError { places: cause.into_iter().chain(callers).collect(), ..unplaced }
+    }
+
+    fn advise(
+        &mut self,
+        error: &EvalAltResult,
+        source: &Source,
+        defined: &Defined,
+        is_in_function: bool,
+    ) -> Option<String> {
+        let spot = || Spot::new(source, error.position());
+        match (error, &self.kind) {
+            (EvalAltResult::ErrorParsing(..), _) => habits::advise(&spot(), &source.text),
+            (EvalAltResult::ErrorVariableNotFound(name, _), _) => {
+                defined.advise_variable(name, &spot(), is_in_function)
+            }
+            (EvalAltResult::ErrorFunctionNotFound(call, _), _) => {
+                let name = call.split(" (").next()?;
+                if rhai::is_valid_identifier(name) && !defined.is_function(name) {
+                    self.message = format!("unknown function `{name}`");
+                }
+                defined.advise_function(name)
+            }
+            (_, ErrorKind::Operation(Error::Argument(_))) => names::usage(spot().name()?),
+            (_, ErrorKind::Operation(Error::Index(_))) => {
+                let spot = spot();
+                let is_property = spot.token(0) == Some(&Token::Period);
+                names::advise_property(
+                    spot.lexemes.get(spot.at + 1)?.name().filter(|_| is_property)?,
+                )
+            }
+            _ => None,
+        }
     }
 
     fn unplaced(error: &EvalAltResult, engine: &Engine) -> ScriptError {
@@ -198,6 +268,18 @@ impl ScriptError {
         &self.message
     }
 
+    /// The error as the program prints it: its display after `error:`, with or without ANSI colours.
+    ///
+    /// ```
+    /// let error = arrhai::Session::new("cpu")?.eval::<()>("summ(ones(3))").unwrap_err();
+    /// assert!(error.report(false).starts_with("error: unknown function `summ`"));
+    /// assert!(error.report(false).ends_with("^^^^ did you mean `sum`?"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn report(&self, has_colour: bool) -> String {
+        render(Level::ERROR, &self.message, &self.places, has_colour)
+    }
+
     /// The name of the script or file in which it went wrong.
     ///
     /// ```
@@ -237,17 +319,6 @@ impl ScriptError {
 
 impl fmt::Display for ScriptError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
-        let Some((Place { script, line, column, text }, callers)) = self.places.split_first()
-        else {
-            return Ok(());
-        };
-        let gutter = " ".repeat(line.to_string().len());
-        let blank = |character| if character == '\t' { '\t' } else { ' ' };
-        let indent: String = text.chars().take(column - 1).map(blank).collect();
-        write!(f, "\n{gutter}--> {script}:{line}:{column}\n{line} | {text}\n{gutter} | {indent}^")?;
-        callers.iter().try_for_each(|Place { script, line, column, .. }| {
-            write!(f, "\n{gutter} = called from {script}:{line}:{column}")
-        })
+        f.write_str(&render(Level::ERROR.no_name(), &self.message, &self.places, false))
     }
 }
