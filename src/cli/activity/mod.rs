@@ -1,6 +1,6 @@
 //! The spinner and the bars, which go to standard error if that is a terminal with colour.
 
-mod margin;
+mod cursor;
 
 use std::io::{self, IsTerminal};
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::script::hooks::{OnLoop, Step};
-use margin::WithMargin;
+use cursor::Parked;
 
 /// The spinner comes after this long with nothing printed.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -23,7 +23,7 @@ const SPINNER: &str = "{spinner:.cyan} {elapsed} {msg:.dim}";
 const BAR: &str = "{bar:30.cyan/black.bright} {human_pos}/{human_len}, {eta} left";
 
 static BOARD: LazyLock<Mutex<Board>> = LazyLock::new(|| {
-    let terminal = Box::new(WithMargin(console::Term::buffered_stderr()));
+    let terminal = Box::new(Parked(console::Term::buffered_stderr()));
     let lines = MultiProgress::with_draw_target(ProgressDrawTarget::term_like_with_hz(
         terminal,
         DRAWS_A_SECOND,

@@ -25,7 +25,10 @@ impl Place {
         let text = source.text.lines().nth(line - 1).unwrap_or_default().to_owned();
         let start = text.char_indices().nth(column - 1).map_or(text.len(), |(start, _)| start);
         // Rhai places a property at its dot.
-        let dot = usize::from(text[start..].starts_with('.'));
+        let dot = text[start..]
+            .strip_prefix('.')
+            .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+            .into();
         let token = lex(&text[start..]).into_iter().nth(dot).map_or(0..0, |token| token.span);
         let (script, span) = (source.name.clone(), start + token.start..start + token.end);
         Some(Place { script, line, column, label, text, span })

@@ -1,19 +1,17 @@
-//! Standard error, less a few columns. Bars are padded to the last column, where the `^C` that a
-//! terminal echoes would start a new line, and the bar above it would never be wiped.
+//! A terminal whose cursor waits at the start of the last bar. At the end, where indicatif leaves it,
+//! the `^C` that a terminal echoes would begin a new line, and the bar would never be wiped.
 
 use std::io::Result;
 
 use console::Term;
 use indicatif::TermLike;
 
-const MARGIN: u16 = 8;
-
 #[derive(Debug)]
-pub struct WithMargin(pub Term);
+pub struct Parked(pub Term);
 
-impl TermLike for WithMargin {
+impl TermLike for Parked {
     fn width(&self) -> u16 {
-        self.0.width().saturating_sub(MARGIN).max(1)
+        self.0.width()
     }
 
     fn height(&self) -> u16 {
@@ -49,6 +47,7 @@ impl TermLike for WithMargin {
     }
 
     fn flush(&self) -> Result<()> {
+        self.0.write_str("\r")?;
         self.0.flush()
     }
 }
