@@ -3,6 +3,7 @@
 mod arguments;
 mod help;
 mod keyboard;
+mod manual;
 mod repl;
 mod terminal;
 
