@@ -137,6 +137,7 @@ impl Array {
         for group in arrays.chunk_by(|a, b| Arc::ptr_eq(a.runtime(), b.runtime())) {
             let runtime = group[0].runtime();
             runtime.compute(&group.iter().map(|array| &array.handle).collect::<Vec<_>>())?;
+            runtime.catch_up()?;
             runtime.pool.device()?.backend.wait()?;
         }
         arrays.iter().try_for_each(|array| array.check_fault())

@@ -44,8 +44,8 @@ pub trait Backend: Send + Sync {
 
     fn compile(&self, kernel: &Kernel) -> Result<(Box<dyn Program>, Origin)>;
 
-    /// The buffers are the result and the two operands.
-    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()>;
+    /// The buffers are the result and the two operands. `stop` is as for [`Program::launch`].
+    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory], stop: &AtomicBool) -> Result<()>;
 
     /// Starts the launches that the device has held back to give them together. Whoever launches
     /// must call this, or wait, before the host's own code runs.
@@ -55,11 +55,21 @@ pub trait Backend: Send + Sync {
 
     fn wait(&self) -> Result<()>;
 
+    /// Submits, and marks the end of the work so far. `None` if work is done as it is given.
+    fn mark(&self) -> Result<Option<Box<dyn Mark>>> {
+        Ok(None)
+    }
+
     /// Lets go of what it keeps to repeat launches faster.
     fn trim(&self) {}
 
     /// What a host's own code needs to work on this device's buffers. The CPU has none.
     fn interop(&self) -> Option<&dyn Interop>;
+}
+
+/// A place in a device's queue.
+pub trait Mark: Send {
+    fn has_passed(&self) -> Result<bool>;
 }
 
 /// Where a program came from.

@@ -260,7 +260,21 @@ impl Plan {
     }
 }
 
+impl Work {
+    /// About one for each arithmetic operation on each element.
+    pub fn steps(&self) -> usize {
+        match self {
+            Work::Kernel(launch) => launch.cost,
+            Work::Matmul(product) => product.steps(),
+        }
+    }
+}
+
 impl Step {
+    pub fn is_in_place(&self) -> bool {
+        self.outputs.iter().any(|output| output.overwrites.is_some())
+    }
+
     fn fits(&self, target: &Target) -> bool {
         match &self.work {
             Work::Kernel(launch) => launch.kernel.argument_bytes() <= target.argument_bytes,

@@ -41,6 +41,7 @@ impl Runtime {
         state.plans.clear();
         if self.kept.load(SeqCst) == 0 {
             (state.fresh, state.older, state.stored, state.stuck) = Default::default();
+            self.backlog.lock().clear();
             self.pool.retire();
         }
     }

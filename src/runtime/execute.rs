@@ -1,6 +1,7 @@
 //! Runs a plan. Its kernels compile together; then each step in turn allocates, launches, and turns
 //! its nodes into buffers. A failure at any point leaves a valid graph.
 
+use std::mem::take;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
@@ -58,6 +59,7 @@ impl Runtime {
         stored: &mut Vec<Weak<Node>>,
     ) -> Result<()> {
         let stop = self.journal.stop_flag();
+        self.catch_up()?;
         let steps = prepared.plan.steps.iter().zip(&prepared.programs);
         let kernels = steps.filter_map(|(step, program)| match &step.work {
             Work::Kernel(launch) if program.get().is_none() => Some(&launch.kernel),
@@ -99,18 +101,20 @@ impl Runtime {
         let mut slots: Vec<Slot> = last_use.iter().enumerate().map(slot).collect();
         drop(values);
 
+        // What has been written in place must not be reported as a failure.
+        let has_written = |steps: &[Step]| steps.iter().any(Step::is_in_place);
+        let (mut launches, mut work) = (0, 0_usize);
         for (at, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
             if stop.load(Relaxed) {
                 return Err(Error::Interrupted);
             }
-            self.check_work(&step.work)?;
-            let is_in_place = step.outputs.iter().any(|output| output.overwrites.is_some());
+            self.check_steps(step.work.steps())?;
             let buffers = self.run(
                 device,
                 step,
                 program,
                 &slots,
-                if is_in_place { &NEVER_STOP } else { stop },
+                if step.is_in_place() { &NEVER_STOP } else { stop },
                 timed.get(at),
             )?;
             for (output, buffer) in step.outputs.iter().zip(buffers) {
@@ -126,15 +130,26 @@ impl Runtime {
             for slot in slots_of(step).filter(|&slot| last_use[slot] == Some(at)) {
                 slots[slot] = Slot::default();
             }
+            // Marks fall at the same steps whenever a plan runs, so its lists of launches repeat.
+            (launches, work) = (launches + 1, work.saturating_add(step.work.steps()));
+            let mut backlog = self.backlog.lock();
+            if backlog.is_batch(work) || at + 1 == plan.steps.len() {
+                match backlog.add(&*device.backend, take(&mut launches), take(&mut work), stop) {
+                    Err(Error::Interrupted) if has_written(&plan.steps[..=at]) => {}
+                    outcome => outcome?,
+                }
+            }
         }
         Ok(())
     }
 
-    fn check_work(&self, work: &Work) -> Result<()> {
-        let steps = match work {
-            Work::Kernel(launch) => launch.cost,
-            Work::Matmul(product) => product.steps(),
-        };
+    /// To be called before anything that waits for the device.
+    pub fn catch_up(&self) -> Result<()> {
+        self.backlog.lock().catch_up(&self.journal)
+    }
+
+    /// Refuses more work than the host allows one kernel.
+    pub fn check_steps(&self, steps: usize) -> Result<()> {
         if steps > self.most_work {
             let most = self.most_work;
             fail!(Limit, "a kernel of about {steps} steps is past the host's limit of {most}");
@@ -165,7 +180,7 @@ impl Runtime {
         let buffers: SmallVec<[&dyn Memory; 8]> = buffers.map(|buffer| buffer.memory()).collect();
 
         let launch = || match &step.work {
-            Work::Matmul(product) => device.backend.matmul(product, &buffers),
+            Work::Matmul(product) => device.backend.matmul(product, &buffers, stop),
             Work::Kernel(launch) => {
                 let value = |parameter: &Parameter| match *parameter {
                     Parameter::Known(bits) => bits,

@@ -116,6 +116,7 @@ impl Handle {
         let locate = || self.locate_where(|_, layout| layout.is_row_major());
         let (location, prefetched) = awaiting(&self.node, locate);
         let Some((buffer, layout)) = location? else { return Ok(T::default()) };
+        self.runtime().catch_up()?;
         let from = prefetched.as_deref().unwrap_or(buffer.memory());
         let copied = copy(from, layout.offset * self.node.dtype.size())?;
         count(&self.runtime().journal.bytes_downloaded, self.node.bytes());

@@ -1,6 +1,7 @@
 //! Records operations as a graph, and decides when they run. The planner decides how.
 
 mod awaited;
+mod backlog;
 mod ending;
 mod execute;
 mod flush;
@@ -36,6 +37,7 @@ use crate::error::{Error, Result};
 use crate::memory::{Buffer, Label, MemoryStats, Pool};
 use crate::op::{DType, Operation, Shape, shape};
 
+use backlog::Backlog;
 use execute::Prepared;
 use foresight::Foresight;
 use fresh::{Dropped, Fresh};
@@ -56,6 +58,7 @@ pub struct Runtime {
     /// The most steps that one launch may take.
     most_work: usize,
     state: Mutex<State>,
+    backlog: Mutex<Backlog>,
     /// Stored nodes that have lost their names but not their readers. A drop takes only this lock.
     orphans: Mutex<Vec<Weak<Node>>>,
     dropped: Dropped,
@@ -102,6 +105,7 @@ impl Runtime {
             plans: LruCache::with_hasher(CACHED_PLANS, FxBuildHasher),
         };
         Arc::new(Runtime {
+            backlog: Mutex::new(Backlog::new(&*device.backend)),
             pool: Pool::new(device, quota.memory),
             journal,
             most_work: quota.work.unwrap_or(usize::MAX),

@@ -97,8 +97,8 @@ impl Backend for Cpu {
         Ok((Box::new(compile::compile(&self.isa, kernel)?), Origin::Compiler))
     }
 
-    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
-        stopwatch::by_host_clock(|| matmul::multiply(product, buffers))
+    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory], stop: &AtomicBool) -> Result<()> {
+        stopwatch::by_host_clock(|| matmul::multiply(product, buffers, stop))
     }
 
     fn wait(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUevent_flags};
 
 use super::Stream;
-use crate::backend::stopwatch;
+use crate::backend::{Mark, stopwatch};
 use crate::error::Result;
 
 pub struct Event {
@@ -37,6 +37,16 @@ impl Event {
     fn milliseconds_since(&self, earlier: &Event) -> Result<f32> {
         // SAFETY: both events are ours.
         Ok(self.stream.run(|_| unsafe { result::event::elapsed(earlier.event, self.event) })?)
+    }
+}
+
+impl Mark for Event {
+    fn has_passed(&self) -> Result<bool> {
+        // SAFETY: the event is ours.
+        Ok(self.stream.run(|_| match unsafe { sys::cuEventQuery(self.event) } {
+            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            status => status.result().map(|()| true),
+        })?)
     }
 }
 

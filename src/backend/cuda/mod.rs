@@ -197,6 +197,10 @@ impl Driver for Cuda {
         self.queue.wait()
     }
 
+    fn mark(&self) -> Result<Box<dyn super::Mark>> {
+        Ok(Box::new(self.queue.mark()?))
+    }
+
     fn trim(&self) {
         self.queue.forget_graphs();
     }

@@ -10,7 +10,6 @@ use super::event::Event;
 use super::graph::Graphs;
 use super::list::List;
 use crate::backend::exit;
-use crate::backend::gpu::Backlog;
 use crate::error::{Error, Result};
 
 pub struct Queue {
@@ -22,7 +21,6 @@ pub struct Queue {
 struct State {
     list: List,
     graphs: Graphs,
-    backlog: Backlog<Event>,
     /// A collected launch failed. Its results already count as stored, so nothing can be trusted.
     failure: Option<Error>,
 }
@@ -30,7 +28,7 @@ struct State {
 impl Queue {
     pub fn new(stream: Stream, overlaps: bool) -> Queue {
         let (list, graphs) = (List::default(), Graphs::new(stream, overlaps));
-        let state = State { list, graphs, backlog: Backlog::new(), failure: None };
+        let state = State { list, graphs, failure: None };
         Queue { stream, state: Mutex::new(state) }
     }
 
@@ -50,20 +48,19 @@ impl Queue {
     pub fn submit(&self) -> Result<()> {
         let _inside = exit::enter();
         let mut state = self.state.lock();
-        let State { list, graphs, backlog, failure } = &mut *state;
-        let count = list.steps.len();
-        if count > 0 && failure.is_none() {
+        let State { list, graphs, failure } = &mut *state;
+        if !list.steps.is_empty() && failure.is_none() {
             let run = |_| if graphs.replay(list) { Ok(()) } else { launch(self.stream, list) };
             *failure = self.stream.run(run).err();
         }
         list.clear();
-        failure.clone().map_or(Ok(()), Err)?;
-        let earlier = backlog.add(count, || {
-            let event = Event::new(self.stream, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
-            event.record().map(|()| event)
-        })?;
-        drop(state);
-        earlier.map_or(Ok(()), |event| event.wait())
+        failure.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn mark(&self) -> Result<Event> {
+        self.submit()?;
+        let event = Event::new(self.stream, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        event.record().map(|()| event)
     }
 
     /// Calls the driver, after all that has been collected.

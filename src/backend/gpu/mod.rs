@@ -1,7 +1,6 @@
 //! All that CUDA and OpenCL share: the C generator, the launch geometry, the hand-written
 //! kernels, the cache on disk, and copies. Each of the two adds only a [`Driver`].
 
-mod backlog;
 mod cache;
 mod exchange;
 mod matmul;
@@ -16,13 +15,12 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-pub use backlog::Backlog;
 pub use cache::{Compiler, Keep, set_kernel_cache};
 pub use memory::{Link, MAILBOX_BYTES, Mailbox, Port, Span};
 pub use signature::{Access, Signature};
 pub use staging::Pinned;
 
-use super::{Backend, Interop, Memory, Origin, Program, exit, fingerprint};
+use super::{Backend, Interop, Mark, Memory, Origin, Program, exit, fingerprint};
 use crate::error::{Error, Result, fail};
 use crate::kernel::{Kernel, Matmul, Type, WARP};
 use crate::op::DType;
@@ -54,6 +52,8 @@ pub trait Driver: Interop + Send + Sync {
     fn submit(&self) -> Result<()>;
 
     fn wait(&self) -> Result<()>;
+
+    fn mark(&self) -> Result<Box<dyn Mark>>;
 
     fn trim(&self) {}
 }
@@ -157,7 +157,7 @@ impl Backend for Gpu {
         Ok((Box::new(Generated { function, group_size, lanes: kernel.lanes, sizes }), origin))
     }
 
-    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory]) -> Result<()> {
+    fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory], _: &AtomicBool) -> Result<()> {
         let _inside = exit::enter();
         self.multiply(product, buffers)
     }
@@ -168,6 +168,10 @@ impl Backend for Gpu {
 
     fn wait(&self) -> Result<()> {
         self.driver.wait()
+    }
+
+    fn mark(&self) -> Result<Option<Box<dyn Mark>>> {
+        self.driver.mark().map(Some)
     }
 
     fn trim(&self) {

@@ -179,4 +179,9 @@ impl Driver for OpenCl {
         let _inside = exit::enter();
         Ok(self.queue.queue.finish()?)
     }
+
+    fn mark(&self) -> Result<Box<dyn super::Mark>> {
+        let _inside = exit::enter();
+        Ok(Box::new(self.queue.mark()?))
+    }
 }

@@ -124,8 +124,6 @@ impl Function for Compiled {
         if stopwatch::is_running() {
             return self.queue.time(launch);
         }
-        launch(&self.queue.queue, ptr::null_mut())?;
-        drop(state);
-        self.queue.launched()
+        Ok(launch(&self.queue.queue, ptr::null_mut())?)
     }
 }

@@ -6,19 +6,18 @@ use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
+use opencl3::error_codes::ClError;
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::types::cl_event;
 use parking_lot::Mutex;
 
-use crate::backend::gpu::Backlog;
-use crate::backend::stopwatch;
 use crate::backend::threads::STACK_BYTES;
+use crate::backend::{Mark, exit, stopwatch};
 use crate::error::Result;
 
 static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
 
 pub struct Queue {
-    backlog: Mutex<Backlog<Event>>,
     /// For launches that are timed. Keeping times slows a queue, and a host's may keep none.
     timed: Mutex<Option<CommandQueue>>,
     pub queue: CommandQueue,
@@ -27,21 +26,15 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(context: Context, queue: CommandQueue) -> Arc<Queue> {
-        let backlog = Mutex::new(Backlog::new());
-        let queue = Arc::new(Queue { backlog, timed: Mutex::default(), queue, context });
+        let queue = Arc::new(Queue { timed: Mutex::default(), queue, context });
         let mut queues = QUEUES.lock();
         queues.retain(|known| known.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
         queue
     }
 
-    pub fn launched(&self) -> Result<()> {
-        let earlier = self.backlog.lock().add(1, || self.mark())?;
-        Ok(earlier.map_or(Ok(()), |event| event.wait())?)
-    }
-
     /// An event that passes after the work so far.
-    fn mark(&self) -> Result<Event> {
+    pub fn mark(&self) -> Result<Event> {
         // SAFETY: the list of events is empty.
         let end = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) }?;
         self.queue.flush()?;
@@ -75,6 +68,16 @@ impl Queue {
             std::thread::sleep(Duration::from_micros(100));
         }
         Ok(())
+    }
+}
+
+impl Mark for Event {
+    fn has_passed(&self) -> Result<bool> {
+        let _inside = exit::enter();
+        match self.command_execution_status()?.0 {
+            failure @ ..CL_COMPLETE => Err(ClError(failure).into()),
+            status => Ok(status == CL_COMPLETE),
+        }
     }
 }
 

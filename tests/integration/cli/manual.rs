@@ -38,6 +38,9 @@ fn every_transcript_is_what_the_repl_shows() {
         let blocks = text.split("```").filter_map(|block| block.strip_prefix("text\n"));
         let shown: String = blocks.filter(|block| prompt(block).is_some()).collect();
         let real = transcript(tempfile::tempdir().unwrap().path(), &typed(&shown));
-        assert!(!shown.is_empty() && steady(&shown) == steady(&real), "{page} really goes:\n{real}");
+        assert!(
+            !shown.is_empty() && steady(&shown) == steady(&real),
+            "{page} really goes:\n{real}"
+        );
     }
 }
