@@ -59,7 +59,9 @@ impl Runtime {
         stored: &mut Vec<Weak<Node>>,
     ) -> Result<()> {
         let stop = self.journal.stop_flag();
-        self.catch_up()?;
+        if !prepared.plan.steps.is_empty() {
+            self.catch_up()?;
+        }
         let steps = prepared.plan.steps.iter().zip(&prepared.programs);
         let kernels = steps.filter_map(|(step, program)| match &step.work {
             Work::Kernel(launch) if program.get().is_none() => Some(&launch.kernel),

@@ -224,7 +224,7 @@ fn load(repl: &mut Repl, file: &str) -> Outcome {
 
 fn reset(repl: &mut Repl, _: &str) -> Outcome {
     let fresh = open(repl.options, &repl.session.borrow().workspace().device())?;
-    *repl.interrupter.lock() = fresh.interrupter();
+    repl.brake.lock().interrupter = fresh.interrupter();
     repl.session.replace(fresh);
     Ok(())
 }

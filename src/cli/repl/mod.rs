@@ -18,7 +18,7 @@ use super::options::Options;
 use super::output::{self, complain, say};
 use super::{failure, read_script};
 use crate::script::lexer::lex;
-use crate::{ErrorKind, Interrupter, Script, ScriptError, Session};
+use crate::{Error, ErrorKind, Interrupter, Script, ScriptError, Session};
 use editor::Editor;
 
 /// Rhai counts lines in 16 bits, so the numbers start again after this.
@@ -33,27 +33,38 @@ struct Repl<'a> {
     /// The editor reads it too, to complete names.
     session: &'a RefCell<Session>,
     options: &'a Options,
-    /// What Ctrl-C stops.
-    interrupter: Arc<Mutex<Interrupter>>,
+    brake: Arc<Mutex<Brake>>,
     /// Lines are numbered through the session, so that reports and errors can point at them.
     lines_before: usize,
     is_done: bool,
 }
 
+/// What Ctrl-C works on.
+struct Brake {
+    interrupter: Interrupter,
+    /// An entry has several steps, and the interrupter stops only the one under way.
+    is_pulled: bool,
+}
+
 /// Gives back the session as the user left it.
 pub fn run(session: Session, options: &Options) -> (Session, Outcome) {
-    let interrupter = Arc::new(Mutex::new(session.interrupter()));
+    let brake =
+        Arc::new(Mutex::new(Brake { interrupter: session.interrupter(), is_pulled: false }));
     let session = RefCell::new(session);
-    let mut repl =
-        Repl { session: &session, options, interrupter, lines_before: 0, is_done: false };
+    let mut repl = Repl { session: &session, options, brake, lines_before: 0, is_done: false };
     let outcome = repl.run();
     (session.into_inner(), outcome)
 }
 
 impl Repl<'_> {
     fn run(&mut self) -> Outcome {
-        let interrupter = self.interrupter.clone();
-        ctrlc::set_handler(move || interrupter.lock().interrupt()).map_err(failure)?;
+        let brake = self.brake.clone();
+        let pull = move || {
+            let mut brake = brake.lock();
+            brake.is_pulled = true;
+            brake.interrupter.interrupt();
+        };
+        ctrlc::set_handler(pull).map_err(failure)?;
         let mut editor = Editor::new(self.session).map_err(failure)?;
         let (version, device) =
             (env!("CARGO_PKG_VERSION"), self.session.borrow().workspace().device());
@@ -88,6 +99,7 @@ impl Repl<'_> {
 
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Outcome) -> bool {
         self.session.borrow_mut().set_terminal(output::terminal());
+        self.brake.lock().is_pulled = false;
         let _activity = Activity::begin();
         work(self).inspect_err(complain).is_ok()
     }
@@ -96,12 +108,12 @@ impl Repl<'_> {
     fn evaluate(&self, code: &str) -> Outcome<Dynamic> {
         let mut session = self.session.borrow_mut();
         let script = compile(&session, &("\n".repeat(self.lines_before) + code))?;
-        match lex(code).last() {
-            Some(last) if last.token == Token::SemiColon => {
-                session.run_and_keep::<()>(&script).map(Dynamic::from)
-            }
-            _ => session.run_and_keep(&script),
-        }
+        let is_quiet = lex(code).last().is_some_and(|last| last.token == Token::SemiColon);
+        let value = match is_quiet {
+            true => session.run_and_keep::<()>(&script)?.into(),
+            false => session.run_and_keep(&script)?,
+        };
+        if self.brake.lock().is_pulled { Err(Error::Interrupted.into()) } else { Ok(value) }
     }
 
     /// Shows a value, if there is one, and keeps it as `ans`.
