@@ -16,6 +16,7 @@ use crate::runtime::Runtime;
 
 /// A function's parameters, written as in `sum(a, axis?, *, keepdims?)`. Those marked `?` are
 /// optional, those after `*` go by name only, and a last one marked `...` also takes loose values.
+/// One named `data` can be a map, so a map in its place is not taken for options.
 #[derive(Clone)]
 pub struct Signature {
     names: Vec<String>,
@@ -65,7 +66,11 @@ impl Signature {
     pub fn bind<'a>(&self, mut arguments: Arguments<'a, '_>) -> Result<Bound<'a>> {
         let mut options = None;
         let count = arguments.len();
-        if (count > 1 || self.required == 0) && arguments.last().is_some_and(|last| last.is_map()) {
+        let may_be_options = || {
+            (count > 1 || self.required == 0)
+                && self.names.get(count - 1).is_none_or(|name| name != "data")
+        };
+        if arguments.last().is_some_and(|last| last.is_map()) && may_be_options() {
             options = arguments.split_off_last_mut().map(|last| last.take().cast::<Map>());
         }
         let mut values = Bound::new();

@@ -285,7 +285,7 @@ fn empty_arrays_print_download_and_pass_between_sessions() {
             other.set("x", one.call::<Array>("sqrt", (made,)).unwrap()).unwrap();
             let back: Array = other.eval("x + 1").unwrap();
             assert_eq!((back.shape(), back.to_string().as_str()), (shape, text));
-            assert_eq!(back.to_vec::<f32>().unwrap(), []);
+            assert_eq!(back.to_vec::<f32>().unwrap(), [0_f32; 0]);
         }
     }
 }
