@@ -119,6 +119,22 @@ impl Array {
         Ok(HostArray { dtype: self.dtype(), shape: self.shape().into(), bytes: self.read_new()? })
     }
 
+    /// Hands the elements' bytes to `take` in row-major order, a few megabytes at a time.
+    #[cfg(feature = "files")]
+    pub(crate) fn download_pieces(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        const PIECE: usize = 8 << 20;
+
+        self.check_fault()?;
+        let mut room = vec![0_u8; self.nbytes().min(PIECE)];
+        self.handle.read(|memory, start| {
+            (0..self.nbytes()).step_by(PIECE).try_for_each(|offset| {
+                let piece = &mut room[..PIECE.min(self.nbytes() - offset)];
+                memory.read_into(start + offset, piece)?;
+                take(piece)
+            })
+        })
+    }
+
     pub(crate) fn item(&self) -> Result<Scalar> {
         self.check_single()?;
         Ok(self.download()?.scalar(0))

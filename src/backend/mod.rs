@@ -7,11 +7,13 @@ mod cpu;
 mod cuda;
 mod device;
 pub mod exit;
+#[cfg(feature = "files")]
+mod feed;
 mod gpu;
 mod opencl;
 pub mod ram;
 pub mod stopwatch;
-mod threads;
+pub mod threads;
 
 use std::hash::BuildHasher;
 use std::mem::MaybeUninit;
@@ -22,6 +24,8 @@ use bytemuck::Pod;
 
 pub use cuda::{NAME as CUDA, attach as attach_cuda};
 pub use device::{Device, DeviceInfo, devices};
+#[cfg(feature = "files")]
+pub use feed::Feed;
 pub use gpu::set_kernel_cache;
 pub use opencl::{NAME as OPENCL, attach as attach_opencl};
 
@@ -118,6 +122,10 @@ pub trait Memory: Readable + Send + Sync {
     fn handle(&self) -> u64;
 
     fn upload(&self, bytes: &[u8]) -> Result<()>;
+
+    /// Takes its first bytes from a feed, so that the host needs no copy of them all.
+    #[cfg(feature = "files")]
+    fn fill(&mut self, bytes: usize, feed: Feed) -> Result<()>;
 
     /// Starts to copy its first bytes, as the work so far leaves them, if that makes a read faster.
     /// The copy can be read once.

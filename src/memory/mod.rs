@@ -77,6 +77,10 @@ impl Buffer {
         self.memory.as_deref().expect("a buffer has its memory until it is dropped")
     }
 
+    pub fn memory_mut(&mut self) -> &mut dyn Memory {
+        self.memory.as_deref_mut().expect("a buffer has its memory until it is dropped")
+    }
+
     pub fn is_from(&self, pool: &Arc<Pool>) -> bool {
         Arc::ptr_eq(&self.pool, pool)
     }

@@ -163,7 +163,18 @@ impl Runtime {
     }
 
     pub fn upload(self: &Arc<Self>, dtype: DType, shape: Shape, bytes: &[u8]) -> Result<Handle> {
-        if bytes.is_empty() {
+        self.upload_with(dtype, shape, |memory| memory.upload(bytes))
+    }
+
+    /// Has `fill` write all the elements to a new buffer, unless there are none.
+    pub fn upload_with(
+        self: &Arc<Self>,
+        dtype: DType,
+        shape: Shape,
+        fill: impl FnOnce(&mut dyn Memory) -> Result<()>,
+    ) -> Result<Handle> {
+        let bytes = shape::size(&shape) * dtype.size();
+        if bytes == 0 {
             return Ok(self.hold(dtype, &shape, Content::Empty));
         }
         let orphans: Vec<_> = self.orphans.lock().iter().filter_map(Weak::upgrade).collect();
@@ -171,9 +182,9 @@ impl Runtime {
             self.look()?;
         }
         let label = self.label(dtype, &shape);
-        let buffer = self.making_room(|| self.pool.allocate(bytes.len(), Some(label.clone())))?;
-        buffer.memory().upload(bytes)?;
-        count(&self.journal.bytes_uploaded, bytes.len());
+        let mut buffer = self.making_room(|| self.pool.allocate(bytes, Some(label.clone())))?;
+        fill(buffer.memory_mut())?;
+        count(&self.journal.bytes_uploaded, bytes);
         Ok(self.stored(dtype, shape, Arc::new(buffer)))
     }
 

@@ -48,6 +48,14 @@ impl Memory for Allocation {
         };
         Ok(())
     }
+
+    #[cfg(feature = "files")]
+    fn fill(&mut self, bytes: usize, mut feed: crate::backend::Feed) -> Result<()> {
+        // SAFETY: `range` checks the bounds, and nothing else can reach a buffer that is borrowed so.
+        let room = unsafe { std::slice::from_raw_parts_mut(self.range(0, bytes).cast(), bytes) };
+        crate::backend::ram::prefer_huge_pages(room);
+        feed.fill(0, room)
+    }
 }
 
 impl Readable for Allocation {

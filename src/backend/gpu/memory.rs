@@ -127,6 +127,15 @@ impl Memory for Allocation {
         self.link.port.upload(self.handle, bytes)
     }
 
+    #[cfg(feature = "files")]
+    fn fill(&mut self, bytes: usize, mut feed: crate::backend::Feed) -> Result<()> {
+        let Some(staging) = self.link.staging(bytes) else {
+            return self.upload(&feed.collect(bytes)?);
+        };
+        let to = Span { handle: self.handle, offset: 0, bytes };
+        staging.lock().upload_with(to, |offset, room| feed.fill(offset, room))
+    }
+
     fn prefetch(&self, bytes: usize) -> Option<Box<dyn Readable>> {
         Some(Box::new(self.link.order(Span { handle: self.handle, offset: 0, bytes })?))
     }

@@ -42,11 +42,22 @@ impl Span {
 
 impl Staging {
     pub fn upload(&mut self, to: Span, bytes: &[u8]) -> Result<()> {
-        for ((at, span), piece) in to.pieces().zip(bytes.chunks(PIECE)) {
-            let pinned = &mut self.0[at % 2];
-            let room = &mut pinned.bytes()?[..span.bytes];
+        self.upload_with(to, |offset, room| {
+            let piece = &bytes[offset..][..room.len()];
             let shares = room.par_chunks_mut(SHARE).zip(piece.par_chunks(SHARE));
-            parallel(|| shares.for_each(|(to, from)| _ = to.write_copy_of_slice(from)))?;
+            parallel(|| shares.for_each(|(to, from)| _ = to.write_copy_of_slice(from)))
+        })
+    }
+
+    /// `fill` gets each piece in turn, with its offset in the span.
+    pub fn upload_with(
+        &mut self,
+        to: Span,
+        mut fill: impl FnMut(usize, &mut [MaybeUninit<u8>]) -> Result<()>,
+    ) -> Result<()> {
+        for (at, span) in to.pieces() {
+            let pinned = &mut self.0[at % 2];
+            fill(at * PIECE, &mut pinned.bytes()?[..span.bytes])?;
             pinned.start_upload(span)?;
         }
         Ok(())
