@@ -1,90 +1,67 @@
-//! NumPy's `.npy` files. `npyz` handles the header, and the elements move as one block of bytes.
+//! NumPy's `.npy` files. `npyz` handles the header, and the elements move as plain bytes.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
-use std::path::Path;
+use std::io::{Read, Seek, Write};
 
 use npyz::{Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::replace;
-use crate::error::{Error, Result};
-use crate::op::{DType, HostArray, Kind, Shape, shape};
+use super::input::{Elements, Input, unreadable};
+use super::{Outcome, flaw};
+use crate::array::Array;
+use crate::op::{DType, Kind, Shape, shape};
 
 /// The longest header that NumPy itself will read.
 const MAX_HEADER: usize = 10_000;
 
-/// Why a file cannot be read, before its path is attached.
-type Cause = Box<dyn std::error::Error>;
-
-/// An array in the order that its file holds it.
-#[derive(Debug, PartialEq)]
-pub struct Stored {
-    pub array: HostArray,
-    /// The file is in Fortran order: reversing the axes of `array` gives what was saved.
-    pub transposed: bool,
+pub struct Header {
+    pub elements: Elements,
+    /// Reversing the axes of the elements gives what was saved.
+    is_fortran: bool,
 }
 
-/// Reads an array whose elements take at most `limit` bytes.
-pub fn read(path: &Path, limit: usize) -> Result<Stored> {
-    read_stored(path, limit)
-        .map_err(|cause| Error::File { path: path.to_owned(), cause: cause.to_string() })
+pub fn load(input: &Input) -> Outcome<Array> {
+    let mut reader = input.reader();
+    let header = Header::read(&mut reader)?;
+    header.array(|elements| input.array_at(reader.stream_position()?, elements))
 }
 
-/// Writes an array. If that fails, a file already at `path` is left whole.
-pub fn write(path: &Path, array: &HostArray) -> Result<()> {
-    let (letter, size) = (type_char(array.dtype), array.dtype.size());
+pub fn save(to: &mut dyn Write, array: &Array) -> Outcome<()> {
+    let (letter, size) = (type_char(array.dtype()), array.dtype().size());
     let description = format!("{}{letter}{size}", if size == 1 { '|' } else { '<' });
-    let shape: Vec<_> = array.shape.iter().map(|&extent| extent as u64).collect();
-    replace::atomically(path, |file| {
-        let dtype = npyz::DType::Plain(description.parse().map_err(io::Error::other)?);
-        let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape);
-        options.writer(file).write_header_only()?.write_all(&array.bytes)
-    })
+    let shape: Vec<_> = array.shape().iter().map(|&extent| extent as u64).collect();
+    let dtype = npyz::DType::Plain(description.parse()?);
+    let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape);
+    let to = options.writer(to).write_header_only()?;
+    Ok(array.download_pieces(|piece| to.write_all(piece).map_err(flaw))?)
 }
 
-fn read_stored(path: &Path, limit: usize) -> Result<Stored, Cause> {
-    // Asked before opening, because opening a pipe waits for a writer.
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(if metadata.is_dir() { "is a directory" } else { "not a regular file" }.into());
-    }
-    let mut file = File::open(path)?;
-    let header = read_header(&mut file)?;
-    let (dtype, endianness) = element_type(&header)?;
-    let mut shape: Shape = header.shape().iter().map(|&extent| extent as usize).collect();
-    let transposed = header.order() == Order::Fortran;
-    if transposed {
-        shape.reverse();
+impl Header {
+    /// Leaves `file` at the first element.
+    pub fn read(file: &mut dyn Read) -> Outcome<Header> {
+        let header = read_header(file)?;
+        let (dtype, endianness) = element_type(&header)?;
+        let mut shape: Shape = header.shape().iter().map(|&extent| extent as usize).collect();
+        let is_fortran = header.order() == Order::Fortran;
+        if is_fortran {
+            shape.reverse();
+        }
+        let elements = Elements { dtype, shape, is_big_endian: endianness == Endianness::Big };
+        Ok(Header { elements, is_fortran })
     }
 
-    let size = shape::size(&shape) * dtype.size();
-    let present = metadata.len().saturating_sub(file.stream_position()?);
-    if size as u64 > present {
-        return Err(format!("cut short: it holds {present} of its array's {size} bytes").into());
+    /// The array that was saved, given a way to read its elements.
+    pub fn array(self, read: impl FnOnce(Elements) -> Outcome<Array>) -> Outcome<Array> {
+        let array = read(self.elements)?;
+        Ok(if self.is_fortran { array.reversed_axes() } else { array })
     }
-    if size > limit {
-        return Err(format!("its array of {size} bytes is over the limit of {limit}").into());
-    }
-    let mut bytes = read_exactly(&mut file, size)?;
-    if dtype == DType::Bool {
-        bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-    } else if endianness == Endianness::Big {
-        bytes.chunks_exact_mut(dtype.size()).for_each(<[u8]>::reverse);
-    }
-    Ok(Stored { array: HostArray { dtype, shape, bytes }, transposed })
 }
 
-fn read_exactly(file: &mut File, count: usize) -> Result<Vec<u8>, Cause> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(count)?;
-    if file.take(count as u64).read_to_end(&mut bytes)? < count {
-        return Err("cut short: it ends sooner than its header says".into());
-    }
+fn read_exactly(file: &mut dyn Read, count: usize) -> Outcome<Vec<u8>> {
+    let mut bytes = vec![0; count];
+    file.read_exact(&mut bytes).map_err(unreadable)?;
     Ok(bytes)
 }
 
-/// Leaves `file` at the first element.
-fn read_header(file: &mut File) -> Result<NpyHeader, Cause> {
+fn read_header(file: &mut dyn Read) -> Outcome<NpyHeader> {
     let opening = read_exactly(file, 8).unwrap_or_default();
     let length_size = match opening.strip_prefix(b"\x93NUMPY") {
         Some([1, 0]) => 2,
@@ -107,7 +84,7 @@ fn read_header(file: &mut File) -> Result<NpyHeader, Cause> {
 
 /// Refuses what `npyz` cannot safely be given. It takes exponential time and unbounded stack over
 /// nested brackets, and panics on some sums and on extents whose product overflows.
-fn screen(header: &str) -> Result<(), Cause> {
+fn screen(header: &str) -> Outcome<()> {
     if header.contains("[(") {
         return Err("unsupported dtype: structured".into());
     }
@@ -122,7 +99,7 @@ fn screen(header: &str) -> Result<(), Cause> {
     Ok(shape::check(&extents.collect::<Result<Shape, _>>()?)?)
 }
 
-fn element_type(header: &NpyHeader) -> Result<(DType, Endianness), Cause> {
+fn element_type(header: &NpyHeader) -> Outcome<(DType, Endianness)> {
     let npyz::DType::Plain(stored) = header.dtype() else {
         return Err("unsupported dtype: structured".into());
     };
@@ -148,80 +125,5 @@ fn type_char(dtype: DType) -> TypeChar {
         Kind::Unsigned => TypeChar::Uint,
         Kind::Signed => TypeChar::Int,
         Kind::Float => TypeChar::Float,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::op::Scalar;
-
-    fn npy(dtype: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-        let header = format!("{{'descr': {dtype}, 'fortran_order': {fortran}, 'shape': {shape}}}");
-        [b"\x93NUMPY\x02\0", &(header.len() as u32).to_le_bytes()[..], header.as_bytes(), data]
-            .concat()
-    }
-
-    fn load(contents: &[u8]) -> Result<Stored> {
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        file.write_all(contents).unwrap();
-        read(file.path(), 16)
-    }
-
-    #[track_caller]
-    fn assert_refused(contents: &[u8], cause: &str) {
-        let error = load(contents).unwrap_err().to_string();
-        assert!(error.contains(cause), "{error}");
-    }
-
-    #[test]
-    fn every_dtype_reads_back_as_written() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("array.npy");
-        for &dtype in DType::ALL {
-            for shape in [&[][..], &[0, 2], &[2, 3]] {
-                let numbers: Vec<_> = (-1..).map(Scalar::Int).take(shape::size(shape)).collect();
-                let array = HostArray::from_scalars(dtype, shape.into(), &numbers);
-                write(&path, &array).unwrap();
-                assert_eq!(read(&path, 48).unwrap(), Stored { array, transposed: false });
-            }
-        }
-    }
-
-    #[test]
-    fn elements_become_little_endian_and_bools_zero_or_one() {
-        assert_eq!(load(&npy("'>u2'", "False", "()", &[1, 2])).unwrap().array.bytes, [2, 1]);
-        assert_eq!(load(&npy("'|b1'", "False", "(2,)", &[0, 7])).unwrap().array.bytes, [0, 1]);
-    }
-
-    #[test]
-    fn fortran_order_reverses_the_shape() {
-        let stored = load(&npy("'|u1'", "True", "(2, 3)", &[0; 6])).unwrap();
-        assert_eq!((&stored.array.shape[..], stored.transposed), (&[3, 2][..], true));
-    }
-
-    #[test]
-    fn an_unsupported_dtype_is_named() {
-        assert_refused(&npy("'<f2'", "False", "()", &[]), "f16");
-        assert_refused(&npy("'|O'", "False", "()", &[]), "objects");
-        assert_refused(&npy("[('x', '<f4')]", "False", "()", &[]), "structured");
-    }
-
-    #[test]
-    fn a_file_must_hold_what_it_claims_within_the_limit() {
-        assert_refused(b"1,2,3", "not an npy file");
-        assert_refused(b"\x93NUMPY\x01\0\xff\0{", "cut short");
-        assert_refused(b"\x93NUMPY\x02\0\xff\xff\xff\xff", "header claims 4294967295 bytes");
-        assert_refused(&npy("'<f8'", "False", "(2,)", &[0; 15]), "15 of its array's 16 bytes");
-        assert_refused(&npy("'<f8'", "False", "(3,)", &[0; 24]), "over the limit");
-    }
-
-    #[test]
-    fn a_hostile_shape_is_an_error() {
-        let with_shape = |shape: &str| npy("'<f8'", "False", shape, &[]);
-        assert_refused(&with_shape("(4294967296, 4294967296, 0)"), "too large");
-        assert_refused(&with_shape("(0xffffffffff, 0xffffffffff)"), "bad extent");
-        assert_refused(&with_shape(&format!("({}+1.0,)", "9".repeat(400))), "malformed");
-        assert_refused(&with_shape(&"[".repeat(9000)), "malformed");
     }
 }

@@ -1,45 +1,98 @@
 //! Writing a file so that a failure leaves the old one whole.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
-use crate::error::{Error, Result};
+use super::job::{check, check_regular};
+use super::{Outcome, refuse};
+
+/// Nothing can interrupt a wait for the disk, so no more than this is left for one.
+const MOST_UNSYNCED: usize = 32 << 20;
+
+pub type Draft<'a> = BufWriter<Synced<'a>>;
 
 /// Has `fill` write a temporary file beside `path`, then renames that over `path`. A file that is
 /// replaced passes on its permissions.
-pub fn atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let attempt = || -> io::Result<()> {
-        // A link must stay one, so it is its target that is replaced.
-        let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = path.parent().unwrap_or(path);
-        // Left to open the file itself, `tempfile` would make it private to its owner.
-        let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        if let Ok(old) = fs::metadata(path) {
-            draft.as_file().set_permissions(old.permissions())?;
+pub fn atomically(
+    path: &Path,
+    stop: &AtomicBool,
+    fill: impl FnOnce(&mut Draft) -> Outcome<()>,
+) -> Outcome<()> {
+    // A link must stay one, so it is its target that is replaced.
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = path.parent().unwrap_or(path);
+    // Left to open the file itself, `tempfile` would make it private to its owner.
+    let temporary = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+    let file = temporary.as_file();
+    if let Ok(old) = fs::metadata(path) {
+        // A rename would replace these, where a write would not.
+        check_regular(&old)?;
+        if old.permissions().readonly() {
+            refuse!("the file is read-only");
         }
-        fill(draft.as_file_mut())?;
-        // A full disk may not be reported until the data is flushed.
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
+        file.set_permissions(old.permissions())?;
+    }
+    let mut draft = BufWriter::new(Synced { file, unsynced: 0 });
+    fill(&mut draft)?;
+    draft.into_inner().map_err(|error| error.into_error())?;
+    // A full disk may not be reported until the data is flushed.
+    file.sync_all()?;
+    check(stop)?;
+    temporary.persist(path).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// A file that goes to the disk as it is written.
+pub struct Synced<'a> {
+    file: &'a File,
+    unsynced: usize,
+}
+
+impl Write for Synced<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced == MOST_UNSYNCED {
+            self.file.sync_data()?;
+            self.unsynced = 0;
+        }
+        let count = bytes.len().min(MOST_UNSYNCED - self.unsynced);
+        self.file.write(&bytes[..count]).inspect(|count| self.unsynced += count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    };
-    attempt().map_err(|cause| Error::File { path: path.to_owned(), cause: cause.to_string() })
+    }
+}
+
+impl Seek for Synced<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
+
+    fn write(path: &Path, text: &str) -> Outcome<()> {
+        atomically(path, &AtomicBool::new(false), |draft| Ok(draft.write_all(text.as_bytes())?))
+    }
 
     #[test]
     fn a_failure_leaves_the_old_file_and_nothing_else() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file");
-        atomically(&path, |file| file.write_all(b"old")).unwrap();
-        let failing = |file: &mut File| file.write_all(b"new").and(Err(io::Error::other("full")));
-        assert!(atomically(&path, failing).unwrap_err().to_string().ends_with("file: full"));
+        write(&path, "old").unwrap();
+        let stop = AtomicBool::new(false);
+        let failing = |draft: &mut Draft| draft.write_all(b"new").map(|()| Err("full".into()))?;
+        assert_eq!(atomically(&path, &stop, failing).unwrap_err().to_string(), "full");
+        let interrupted = |draft: &mut Draft| {
+            draft.write_all(b"new")?;
+            stop.store(true, std::sync::atomic::Ordering::Relaxed);
+            Ok(())
+        };
+        assert_eq!(atomically(&path, &stop, interrupted).unwrap_err().to_string(), "interrupted");
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }
@@ -51,7 +104,7 @@ mod tests {
         let [target, link] = ["target", "link"].map(|name| folder.path().join(name));
         fs::write(&target, "old").unwrap();
         std::os::unix::fs::symlink(&target, &link).unwrap();
-        atomically(&link, |file| file.write_all(b"new")).unwrap();
+        write(&link, "new").unwrap();
         assert_eq!(fs::read(&target).unwrap(), b"new");
     }
 
@@ -64,11 +117,14 @@ mod tests {
         let (ordinary, path) = (folder.path().join("ordinary"), folder.path().join("file"));
         let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
         File::create(&ordinary).unwrap();
-        atomically(&path, |_| Ok(())).unwrap();
+        write(&path, "").unwrap();
         assert_eq!(mode(&path), mode(&ordinary));
 
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
-        atomically(&path, |_| Ok(())).unwrap();
+        write(&path, "").unwrap();
         assert_eq!(mode(&path), 0o640);
+
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o444)).unwrap();
+        assert_eq!(write(&path, "").unwrap_err().to_string(), "the file is read-only");
     }
 }

@@ -1,67 +1,90 @@
-//! `.npy` files and imports.
+//! `load`, `load_table` and `save` in each format, and imports.
+
+mod archives;
+mod images;
+mod imports;
+mod npy;
+mod safety;
+mod sound;
+mod tables;
+mod text;
 
 use std::fs;
 
-use crate::harness::{fails, session, shows};
+use arrhai::{Builder, Session};
+use tempfile::TempDir;
 
-#[test]
-fn every_dtype_and_odd_shape_survives_a_file() {
-    let folder = tempfile::tempdir().unwrap();
-    let script = format!(
-        "let path = {:?};
-         let count = 0;
-         for dtype in [bool, u8, i16, u64, f32, f64] {{
-             let grid = arange(6).reshape(2, 3).astype(dtype);
-             for a in [grid.T, grid[:0], grid[1, 1:2]] {{
-                 save(path, a);
-                 let b = load(path);
-                 count += b.dtype == dtype && b.shape == a.shape && all(a == b);
-             }}
-         }}
-         count",
-        folder.path().join("a.npy")
-    );
-    shows(&script, "18");
+use crate::harness::{DEVICES, attempt, builder, run};
+
+/// An empty folder, from which the relative paths of scripts start.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Folder {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    fn with(name: &str, contents: impl AsRef<[u8]>) -> Folder {
+        let folder = Folder::new();
+        fs::write(folder.0.path().join(name), contents).unwrap();
+        folder
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn count(&self) -> usize {
+        fs::read_dir(&self.0).unwrap().count()
+    }
+
+    fn builder(&self, device: &str) -> Builder {
+        builder(device).allow_files(self.0.path())
+    }
+
+    fn session(&self) -> Session {
+        self.builder("cpu").build().unwrap()
+    }
+
+    /// The script's value on the CPU, as it prints.
+    #[track_caller]
+    fn value(&self, script: &str) -> String {
+        shown(&mut self.session(), script)
+    }
+
+    /// The script's value prints as `expected` on every device.
+    #[track_caller]
+    fn shows(&self, script: &str, expected: &str) {
+        for device in DEVICES.iter() {
+            let value = shown(&mut self.builder(device).build().unwrap(), script);
+            assert_eq!(value, expected, "on {device}: {script}");
+        }
+    }
+
+    #[track_caller]
+    fn fails(&self, script: &str, expected: &str) {
+        fails_in(self.builder("cpu"), script, expected);
+    }
 }
 
-#[test]
-fn a_fortran_order_file_loads_with_its_own_shape() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("columns.npy");
-    let header = b"{'descr': '|u1', 'fortran_order': True, 'shape': (2, 3), }\n";
-    let start = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..]].concat();
-    fs::write(&path, [&start, &header[..], &[1, 2, 3, 4, 5, 6]].concat()).unwrap();
-    shows(&format!("load({path:?})"), "[[1 3 5]\n [2 4 6]]");
+#[track_caller]
+fn shown(session: &mut Session, script: &str) -> String {
+    let value = run(session, script);
+    session.show(value).unwrap()
 }
 
-#[test]
-fn bad_files_are_named() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name| folder.path().join(name);
-    fs::write(path("text.npy"), "1, 2, 3").unwrap();
-    fails(&format!("load({:?})", path("text.npy")), "text.npy: ");
-    fails(&format!("load({:?})", path("missing.npy")), "missing.npy: ");
-    fails(&format!("save({:?}, ones(1))", path("a.csv")), "must end in .npy");
-    fails(&format!("save({:?}, ones(1))", path("nowhere/a.npy")), "a.npy: ");
+/// The script fails with a message that holds `expected`. Gives the most memory that it took.
+#[track_caller]
+fn fails_in(builder: Builder, script: &str, expected: &str) -> usize {
+    let mut session = builder.build().unwrap();
+    let outcome = attempt(&mut session, script);
+    let is_expected = outcome.as_ref().is_err_and(|error| error.message().contains(expected));
+    assert!(is_expected, "{script}\ngave {outcome:?}, not {expected:?}");
+    session.workspace().memory_stats().unwrap().peak_bytes
 }
 
-#[test]
-fn imports_resolve_beside_the_file_and_speak_the_dialect() {
-    let folder = tempfile::tempdir().unwrap();
-    let write = |name: &str, text| fs::write(folder.path().join(name), text).unwrap();
-    fs::create_dir(folder.path().join("lib")).unwrap();
-    write("lib/first.rhai", "export const START = 1;");
-    write("lib/cut.rhai", "import \"first\" as first;\nfn tail(a) {\n    a[first::START::]\n}");
-    write("good.rhai", "\u{feff}import \"lib/cut\" as cut;\r\nsum(cut::tail(arange(4))).item()");
-    write("bad.rhai", "import \"lib/cut\" as cut;\ncut::tail(array(1));");
-    write("cycle.rhai", "import \"cycle\" as again;");
-
-    let mut session = session("cpu");
-    let mut run = |name| {
-        session.run::<arrhai::rhai::Dynamic>(&session.compile_file(folder.path().join(name))?)
-    };
-    assert_eq!(run("good.rhai").unwrap().as_int(), Ok(6));
-    let error = run("bad.rhai").unwrap_err().to_string();
-    assert!(error.contains("cut.rhai:3:") && error.contains("bad.rhai:2:"), "{error}");
-    assert!(run("cycle.rhai").unwrap_err().message().contains("imports itself"));
+/// The script is refused under a limit of 1 MB, before it has allocated anything.
+#[track_caller]
+fn refused_early(folder: &Folder, script: &str, expected: &str) {
+    assert_eq!(fails_in(folder.builder("cpu").memory_limit(1_000_000), script, expected), 0);
 }
