@@ -125,8 +125,11 @@ impl Array {
         const PIECE: usize = 8 << 20;
 
         self.check_fault()?;
-        let mut room = vec![0_u8; self.nbytes().min(PIECE)];
         self.handle.read(|memory, start| {
+            if let Some(bytes) = memory.lend(start, self.nbytes()) {
+                return bytes.chunks(PIECE).try_for_each(take);
+            }
+            let mut room = vec![0_u8; self.nbytes().min(PIECE)];
             (0..self.nbytes()).step_by(PIECE).try_for_each(|offset| {
                 let piece = &mut room[..PIECE.min(self.nbytes() - offset)];
                 memory.read_into(start + offset, piece)?;

@@ -137,6 +137,12 @@ pub trait Memory: Readable + Send + Sync {
 pub trait Readable {
     /// Waits for the work before it. It writes nothing but bytes, and on success all of them.
     fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    /// Some bytes where they are, if that is the host's own memory.
+    #[cfg(feature = "files")]
+    fn lend(&self, _offset: usize, _bytes: usize) -> Option<&[u8]> {
+        None
+    }
 }
 
 impl dyn Readable + '_ {

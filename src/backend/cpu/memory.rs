@@ -13,6 +13,8 @@ const MARGIN: usize = GANG * size_of::<u64>();
 
 const CACHE_LINE: usize = 64;
 
+const SPARE: usize = 2 * MARGIN + CACHE_LINE;
+
 pub struct Allocation {
     start: NonNull<u8>,
     layout: Layout,
@@ -24,15 +26,18 @@ unsafe impl Send for Allocation {}
 unsafe impl Sync for Allocation {}
 
 impl Allocation {
+    /// Its bytes start as zeros, so that they can be lent as a slice. The system gives those for
+    /// nothing only if no alignment is asked for, so the buffer is aligned by hand.
     pub fn new(bytes: usize) -> Option<Allocation> {
-        let layout = Layout::from_size_align(bytes.checked_add(2 * MARGIN)?, CACHE_LINE).ok()?;
+        let layout = Layout::array::<u8>(bytes.checked_add(SPARE)?).ok()?;
         // SAFETY: the size is not zero.
-        Some(Allocation { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout })
+        Some(Allocation { start: NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?, layout })
     }
 
     fn range(&self, offset: usize, length: usize) -> *mut u8 {
-        assert!(offset + length + 2 * MARGIN <= self.layout.size(), "a copy past a buffer's end");
-        self.start.as_ptr().wrapping_add(MARGIN + offset)
+        assert!(offset + length + SPARE <= self.layout.size(), "a copy past a buffer's end");
+        let skipped = self.start.addr().get().wrapping_neg() % CACHE_LINE;
+        self.start.as_ptr().wrapping_add(skipped + MARGIN + offset)
     }
 }
 
@@ -42,7 +47,7 @@ impl Memory for Allocation {
     }
 
     fn upload(&self, bytes: &[u8]) -> Result<()> {
-        // SAFETY: `range` checks the bounds, and no slice points into a buffer.
+        // SAFETY: `range` checks the bounds, and only a buffer that no one reads is written.
         unsafe {
             ptr::copy_nonoverlapping(bytes.as_ptr(), self.range(0, bytes.len()), bytes.len())
         };
@@ -52,13 +57,19 @@ impl Memory for Allocation {
     #[cfg(feature = "files")]
     fn fill(&mut self, bytes: usize, mut feed: crate::backend::Feed) -> Result<()> {
         // SAFETY: `range` checks the bounds, and nothing else can reach a buffer that is borrowed so.
-        let room = unsafe { std::slice::from_raw_parts_mut(self.range(0, bytes).cast(), bytes) };
+        let room = unsafe { std::slice::from_raw_parts_mut(self.range(0, bytes), bytes) };
         crate::backend::ram::prefer_huge_pages(room);
         feed.fill(0, room)
     }
 }
 
 impl Readable for Allocation {
+    #[cfg(feature = "files")]
+    fn lend(&self, offset: usize, bytes: usize) -> Option<&[u8]> {
+        // SAFETY: as for `upload`, and every byte has a value.
+        Some(unsafe { std::slice::from_raw_parts(self.range(offset, bytes), bytes) })
+    }
+
     fn download(&self, offset: usize, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         let from = self.range(offset, bytes.len());
         // SAFETY: as for `upload`.
@@ -69,7 +80,7 @@ impl Readable for Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: this is what `alloc` gave for this layout.
+        // SAFETY: this is what `alloc_zeroed` gave for this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
     }
 }

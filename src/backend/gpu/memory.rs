@@ -76,7 +76,7 @@ impl Link {
 
     fn staging(&self, bytes: usize) -> Option<&Mutex<Staging>> {
         let pinned = || self.port.pinned(PIECE).ok();
-        let make = || Some(Mutex::new(Staging([pinned()?, pinned()?])));
+        let make = || Staging::new([pinned()?, pinned()?]).ok().map(Mutex::new);
         (bytes >= PIECE).then(|| self.staging.get_or_init(make))?.as_ref()
     }
 

@@ -27,7 +27,7 @@ pub trait Pinned: Send {
 }
 
 /// Two buffers, used in turn.
-pub struct Staging(pub [Box<dyn Pinned>; 2]);
+pub struct Staging([Box<dyn Pinned>; 2]);
 
 impl Span {
     fn piece(self, at: usize) -> Option<Span> {
@@ -41,11 +41,19 @@ impl Span {
 }
 
 impl Staging {
+    /// Clears the buffers, so that from then on every byte of them has a value.
+    pub fn new(mut buffers: [Box<dyn Pinned>; 2]) -> Result<Staging> {
+        for buffer in &mut buffers {
+            buffer.bytes()?.fill(MaybeUninit::new(0));
+        }
+        Ok(Staging(buffers))
+    }
+
     pub fn upload(&mut self, to: Span, bytes: &[u8]) -> Result<()> {
         self.upload_with(to, |offset, room| {
             let piece = &bytes[offset..][..room.len()];
             let shares = room.par_chunks_mut(SHARE).zip(piece.par_chunks(SHARE));
-            parallel(|| shares.for_each(|(to, from)| _ = to.write_copy_of_slice(from)))
+            parallel(|| shares.for_each(|(to, from)| to.copy_from_slice(from)))
         })
     }
 
@@ -53,11 +61,12 @@ impl Staging {
     pub fn upload_with(
         &mut self,
         to: Span,
-        mut fill: impl FnMut(usize, &mut [MaybeUninit<u8>]) -> Result<()>,
+        mut fill: impl FnMut(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
         for (at, span) in to.pieces() {
             let pinned = &mut self.0[at % 2];
-            fill(at * PIECE, &mut pinned.bytes()?[..span.bytes])?;
+            // SAFETY: `new` has given every byte a value, and copies write only such bytes.
+            fill(at * PIECE, unsafe { pinned.bytes()?[..span.bytes].assume_init_mut() })?;
             pinned.start_upload(span)?;
         }
         Ok(())
