@@ -2,8 +2,8 @@
 """Time loading and saving files in arrhai and in NumPy, in turn, on the same data.
 
 Each figure is the median over several rounds, and each round has a fresh arrhai process whose pool
-is emptied before every load. Files are read from the page cache. arrhai waits until a saved file
-is on the disk, so NumPy is timed both with and without that wait. A Markdown table goes to
+is emptied before every load. Files are read from the page cache. A save is timed for a new file,
+and for one that replaces another, when only arrhai waits for the disk. A Markdown table goes to
 standard output, and the exit status is 1 if arrhai fails or any results disagree.
 """
 
@@ -27,7 +27,6 @@ Data = NDArray[np.float64]
 SCRIPT = """
 let path = args[0];
 let repeats = parse_int(args[2]);
-let is_map = path.ends_with(".npz");
 let value = ();
 let loading = 0.0;
 for i in 0..repeats {
@@ -37,13 +36,15 @@ for i in 0..repeats {
     value = compute(load(path));
     loading += start.elapsed;
 }
-let saving = 0.0;
-for i in 0..repeats {
+let figures = [loading / repeats];
+for pass in 0..2 {
     let start = timestamp();
-    save(args[1], value);
-    saving += start.elapsed;
+    for i in 0..repeats {
+        save(`${args[1]}/${i}.${args[3]}`, value);
+    }
+    figures.push(start.elapsed / repeats);
 }
-print([loading / repeats, saving / repeats]);
+print(figures);
 """
 
 
@@ -81,51 +82,54 @@ CASES = {
 }
 
 
-def seconds(work: Callable[[], object], repeats: int) -> float:
+def seconds(work: Callable[[int], object], repeats: int) -> float:
     start = time.perf_counter()
-    kept = [work() for _ in range(repeats)]
+    kept = [work(index) for index in range(repeats)]
     elapsed = time.perf_counter() - start
     # Like arrhai's, these figures leave out the freeing.
     del kept
     return elapsed / repeats
 
 
-def time_numpy(case: Case, path: Path, copy: Path) -> list[float]:
-    """The seconds to load, to save, and to save and wait for the disk."""
-    loading = seconds(lambda: case.load(path), case.repeats)
+def time_numpy(case: Case, path: Path) -> list[float]:
+    """The seconds to load, to save and to replace."""
+    loading = seconds(lambda _: case.load(path), case.repeats)
     data = case.load(path)
-    saving = waiting = 0.0
-    for _ in range(case.repeats):
-        saving += seconds(lambda: case.save(copy, data), 1)
-        with copy.open("rb") as file:
-            waiting += seconds(lambda: os.fsync(file.fileno()), 1)
-    copy.unlink()
-    return [loading, saving / case.repeats, (saving + waiting) / case.repeats]
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+
+        def save(index: int) -> None:
+            case.save(Path(folder, f"{index}.{case.extension}"), data)
+
+        return [loading, seconds(save, case.repeats), seconds(save, case.repeats)]
 
 
-def time_arrhai(command: list[object], case: Case, path: Path, copy: Path) -> list[float]:
-    """The seconds to load and to save. What it saves must be what NumPy reads in the original."""
-    line = output_of(*command, path, copy, case.repeats) or sys.exit("arrhai failed")
-    if not np.array_equal(case.load(copy), case.load(path)):
-        sys.exit(f"arrhai and NumPy disagree on {path.name}")
-    copy.unlink()
+def time_arrhai(command: list[object], case: Case, path: Path) -> list[float]:
+    """As `time_numpy`. NumPy must read the same in what arrhai saves as in the original."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        line = output_of(*command, path, folder, case.repeats, case.extension)
+        if line is None:
+            sys.exit("arrhai failed")
+        if not np.array_equal(case.load(Path(folder, f"0.{case.extension}")), case.load(path)):
+            sys.exit(f"arrhai and NumPy disagree on {path.name}")
     return [float(figure) for figure in json.loads(line)]
 
 
 def measure(name: str, command: list[object], folder: Path, rounds: int) -> str:
     """One row of the table."""
     case = CASES[name]
-    path, copy = (folder / f"{stem}.{case.extension}" for stem in (name, "copy"))
+    path = folder / f"{name}.{case.extension}"
     case.save(path, np.random.default_rng(0).standard_normal((case.rows, case.columns)))
-    megabytes = path.stat().st_size / 1e6
+    with path.open("rb") as file:
+        # Otherwise the system would be writing it out during the first rounds.
+        os.fsync(file.fileno())
+    figures = [path.stat().st_size / 1e6]
     times = []
     for _ in range(rounds):
-        times.append(time_arrhai(command, case, path, copy) + time_numpy(case, path, copy))
-        log(f"{name}: {', '.join(number(1000 * figure) for figure in times[-1])} ms")
+        pairs = zip(time_arrhai(command, case, path), time_numpy(case, path), strict=True)
+        times.append([1000 * figure for pair in pairs for figure in pair])
+        log(f"{name}: {', '.join(map(number, times[-1]))} ms")
     path.unlink()
-    medians = (1000 * statistics.median(column) for column in zip(*times, strict=True))
-    load, save, numpy_load, numpy_save, numpy_synced = medians
-    figures = [megabytes, load, numpy_load, numpy_load / load, save, numpy_save, numpy_synced]
+    figures += (statistics.median(column) for column in zip(*times, strict=True))
     return f"| {name} | {' | '.join(map(number, figures))} |"
 
 
@@ -135,7 +139,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--binary", help="an arrhai program, instead of a release build")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--folder", help="where the files go, which take 2 GB")
+    parser.add_argument("--folder", help="where the files go, which take 3 GB")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"unknown cases: {', '.join(sorted(unknown))}")
@@ -151,7 +155,7 @@ def main() -> None:
         command: list[object] = [binary, "--device", device, script]
         rows = [measure(case, command, folder, options.rounds) for case in options.cases or CASES]
     print(f"Milliseconds on {device}, beside NumPy {np.__version__}\n")
-    print("| Case | MB | load | NumPy | Times as fast | save | NumPy | NumPy with fsync |")
+    print("| Case | MB | load | NumPy | save | NumPy | replace | NumPy |")
     print("|---|" + "--:|" * 7, *rows, sep="\n")
 
 

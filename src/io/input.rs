@@ -8,11 +8,16 @@ use super::job::{Job, check, check_host_room, check_regular};
 use super::{Outcome, flaw, refuse};
 use crate::array::Array;
 use crate::backend::Feed;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, size};
 use crate::op::{DType, Shape, shape};
 
 /// The most bytes that one byte of deflated data can stand for.
 pub const MOST_DEFLATION: u64 = 1032;
+
+/// A file that is read whole may be this many times the limit on memory, since a number takes more
+/// room as text, and in any case this many bytes.
+const WHOLE_PER_LIMIT: usize = 4;
+const LEAST_WHOLE: usize = 64 << 20;
 
 /// An array as a file holds it, row by row.
 pub struct Elements {
@@ -89,6 +94,16 @@ impl<'a> Input<'a> {
             self.read_at(start + offset as u64, piece).map(|()| elements.normalise(piece))
         };
         Ok(self.job.upload(elements.dtype, elements.shape.clone(), Feed::Positioned(&read))?)
+    }
+
+    /// All of the file, on the host.
+    pub fn whole(&self) -> Outcome<Vec<u8>> {
+        let most = self.job.runtime.pool.limit.saturating_mul(WHOLE_PER_LIMIT).max(LEAST_WHOLE);
+        let length = self.length as usize;
+        if length > most {
+            refuse!("its {} are over the limit of {}", size(length), size(most));
+        }
+        self.bytes_at(0, length)
     }
 
     pub fn bytes_at(&self, start: u64, count: usize) -> Outcome<Vec<u8>> {

@@ -8,10 +8,10 @@ use std::sync::atomic::AtomicBool;
 use super::job::{check, check_regular};
 use super::{Outcome, refuse};
 
-/// Nothing can interrupt a wait for the disk, so no more than this is left for one.
+/// Nothing can interrupt a wait for the disk, so about this much at most is left for one.
 const MOST_UNSYNCED: usize = 32 << 20;
 
-pub type Draft<'a> = BufWriter<Synced<'a>>;
+pub type Draft = BufWriter<Output>;
 
 /// Has `fill` write a temporary file beside `path`, then renames that over `path`. A file that is
 /// replaced passes on its permissions.
@@ -25,39 +25,45 @@ pub fn atomically(
     let folder = path.parent().unwrap_or(path);
     // Left to open the file itself, `tempfile` would make it private to its owner.
     let temporary = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    let file = temporary.as_file();
-    if let Ok(old) = fs::metadata(path) {
+    let (file, name) = temporary.into_parts();
+    let old = fs::metadata(path).ok();
+    if let Some(old) = &old {
         // A rename would replace these, where a write would not.
-        check_regular(&old)?;
+        check_regular(old)?;
         if old.permissions().readonly() {
             refuse!("the file is read-only");
         }
         file.set_permissions(old.permissions())?;
     }
-    let mut draft = BufWriter::new(Synced { file, unsynced: 0 });
+    // Only an old file is worth the wait for the disk: a power cut must leave either it or the new.
+    let mut draft = BufWriter::new(Output { file, unsynced: old.is_some().then_some(0) });
     fill(&mut draft)?;
-    draft.into_inner().map_err(|error| error.into_error())?;
-    // A full disk may not be reported until the data is flushed.
-    file.sync_all()?;
+    let Output { file, unsynced } = draft.into_inner().map_err(|error| error.into_error())?;
+    if unsynced.is_some() {
+        file.sync_all()?;
+    }
+    // A full disk on a network may not be reported until now.
+    #[cfg(unix)]
+    nix::unistd::close(file)?;
     check(stop)?;
-    temporary.persist(path).map_err(|failure| failure.error)?;
+    name.persist(path).map_err(|failure| failure.error)?;
     Ok(())
 }
 
-/// A file that goes to the disk as it is written.
-pub struct Synced<'a> {
-    file: &'a File,
-    unsynced: usize,
+pub struct Output {
+    file: File,
+    /// The bytes since the last wait for the disk, if the file is to be waited for.
+    unsynced: Option<usize>,
 }
 
-impl Write for Synced<'_> {
+impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.unsynced == MOST_UNSYNCED {
+        let Some(unsynced) = &mut self.unsynced else { return self.file.write(bytes) };
+        if *unsynced >= MOST_UNSYNCED {
             self.file.sync_data()?;
-            self.unsynced = 0;
+            *unsynced = 0;
         }
-        let count = bytes.len().min(MOST_UNSYNCED - self.unsynced);
-        self.file.write(&bytes[..count]).inspect(|count| self.unsynced += count)
+        self.file.write(bytes).inspect(|count| *unsynced += count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -65,7 +71,7 @@ impl Write for Synced<'_> {
     }
 }
 
-impl Seek for Synced<'_> {
+impl Seek for Output {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.file.seek(to)
     }

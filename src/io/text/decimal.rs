@@ -17,18 +17,18 @@ impl Body<'_> {
             (Some(decimal), _) => decimal.into(),
             (None, Some(b'.')) => ',',
             (None, Some(_)) => '.',
-            (None, None) => self.find_decimal()?,
+            (None, None) => return self.infer(),
         };
         Ok(Notation { decimal, has_groups })
     }
 
     /// Goes by the numbers that can be read in only one way: the first few, or failing those, all.
-    fn find_decimal(&self) -> Outcome<char> {
+    fn infer(&self) -> Outcome<Notation> {
         let (delimiter, has) = (self.layout.delimiter, |byte| self.has(byte));
         // Semicolons are the delimiter where a comma is the decimal mark, and a point parts thousands.
         let is_continental = delimiter == b';';
         if !(has(if delimiter == b',' { b'"' } else { b',' }) || is_continental && has(b'.')) {
-            return Ok('.');
+            return Ok(Notation { decimal: '.', has_groups: false });
         }
         let mut marks = self.first_rows(SAMPLE_BYTES, usize::MAX, Marks::default())?.sink;
         if marks.certain == [0, 0] {
@@ -38,15 +38,15 @@ impl Body<'_> {
                 Ok(())
             })?;
         }
-        match (marks.certain, marks.doubtful) {
-            ([points, commas], _) if points + commas > 0 => {
-                Ok(if commas > points { ',' } else { '.' })
-            }
-            (_, [None, Some(_)]) if is_continental => Ok(','),
-            (_, [Some(doubt), _]) if is_continental => Err(self.ambiguous(doubt, '.')),
-            (_, [_, Some(doubt)]) => Err(self.ambiguous(doubt, ',')),
-            _ => Ok('.'),
-        }
+        let is_comma = match (marks.certain, marks.doubtful) {
+            ([points, commas], _) if points + commas > 0 => commas > points,
+            (_, [None, Some(_)]) if is_continental => true,
+            (_, [Some(doubt), _]) if is_continental => return Err(self.ambiguous(doubt, '.')),
+            (_, [_, Some(doubt)]) => return Err(self.ambiguous(doubt, ',')),
+            _ => false,
+        };
+        let has_groups = marks.has_both[usize::from(is_comma)];
+        Ok(Notation { decimal: if is_comma { ',' } else { '.' }, has_groups })
     }
 
     fn ambiguous(&self, Doubt { at, slot, text }: Doubt, mark: char) -> Cause {
@@ -59,11 +59,14 @@ impl Body<'_> {
     }
 }
 
-/// For the point and then the comma: the numbers whose decimal mark it must be, and the first in
-/// which it may be that or part thousands.
+/// What is known of the point, and then of the comma.
 #[derive(Default)]
 struct Marks {
+    /// The numbers whose decimal mark it must be.
     certain: [usize; 2],
+    /// Whether one of those has the other mark between its thousands.
+    has_both: [bool; 2],
+    /// The first number in which it may be either.
     doubtful: [Option<Doubt>; 2],
 }
 
@@ -77,6 +80,7 @@ impl Marks {
     fn add(&mut self, later: Marks) {
         for (mark, doubt) in later.doubtful.into_iter().enumerate() {
             self.certain[mark] += later.certain[mark];
+            self.has_both[mark] |= later.has_both[mark];
             self.doubtful[mark] = self.doubtful[mark].take().or(doubt);
         }
     }
@@ -98,6 +102,7 @@ impl Sink for Marks {
                 });
             } else {
                 self.certain[mark] += 1;
+                self.has_both[mark] |= text.contains(notations[1 - mark].decimal);
             }
         }
         Ok(())

@@ -33,6 +33,7 @@ impl Layout {
         let header = match options.header {
             Some(true) => Some(survey.titles()),
             Some(false) => None,
+            None if is_numbering(&text[lines[0].start..lines[0].end], delimiter) => Some(0),
             None => survey.header(),
         };
         let first = header.map_or_else(|| survey.titles_above_numbers(), |header| header + 1);
@@ -75,7 +76,11 @@ impl Layout {
 
 fn sample(text: &str, options: &Options, stop: &AtomicBool) -> Outcome<Sample> {
     let mut cursor = Cursor::new(text, 0, SPACES, stop);
-    for _ in 0..options.skipped_rows.min(text.len()) {
+    for _ in 0..options.skipped_rows {
+        cursor.check_stop()?;
+        if cursor.is_at_end() {
+            break;
+        }
         cursor.line();
     }
     // Excel takes the delimiter from such a line.
@@ -92,6 +97,14 @@ fn sample(text: &str, options: &Options, stop: &AtomicBool) -> Outcome<Sample> {
         refuse!("the file has no rows");
     }
     Ok(sample)
+}
+
+/// Whether a line is `,0,1,2` or the like: the header that pandas gives an array.
+fn is_numbering(line: &str, delimiter: u8) -> bool {
+    let delimiter = char::from(delimiter);
+    let counts =
+        |rest: &str| rest.split(delimiter).enumerate().all(|(at, cell)| cell == at.to_string());
+    delimiter != char::from(SPACES) && line.trim_end().strip_prefix(delimiter).is_some_and(counts)
 }
 
 fn header_cells(text: &str, cursor: Cursor, span: usize) -> Outcome<Vec<String>> {

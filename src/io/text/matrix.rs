@@ -38,7 +38,7 @@ pub fn load(input: &Input, options: &Options, ndmin: usize) -> Outcome<Array> {
 
 /// Lets go of the text before the array is made.
 fn read(input: &Input, options: &Options, conversion: Conversion) -> Outcome<([usize; 2], Parts)> {
-    let bytes = super::read(input)?;
+    let bytes = input.whole()?;
     let text = super::decode(&bytes, options)?;
     let body = Body::find(input.job, &text, options)?;
     let (columns, notation) = (body.picked.len(), body.notation);

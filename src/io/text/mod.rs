@@ -22,15 +22,8 @@ pub use matrix::load;
 pub use table::load_table;
 pub use write::save;
 
-use super::input::Input;
 use super::{Outcome, excerpt, refuse};
-use crate::error::size;
 use crate::op::DType;
-
-/// A file's text is held on the host while it is read. It may be this many times the limit on
-/// memory, since a number takes more room as text, and in any case this many bytes.
-const TEXT_PER_LIMIT: usize = 4;
-const LEAST_TEXT_LIMIT: usize = 64 << 20;
 
 /// What is not given is found from the file.
 #[derive(Default)]
@@ -64,15 +57,6 @@ pub enum Column {
     Named(String),
     /// A negative position counts from the end.
     At(i64),
-}
-
-fn read(input: &Input) -> Outcome<Vec<u8>> {
-    let most = input.job.runtime.pool.limit.saturating_mul(TEXT_PER_LIMIT).max(LEAST_TEXT_LIMIT);
-    let length = input.length as usize;
-    if length > most {
-        refuse!("its {} of text are over the limit of {}", size(length), size(most));
-    }
-    input.bytes_at(0, length)
 }
 
 /// A byte-order mark overrides the encoding.

@@ -21,7 +21,7 @@ const ADVICE: &str = "to read a column as text, set `dtype` to a map such as #{ 
 const STRING_BYTES: usize = 96;
 
 pub fn load_table(input: &Input, options: &Options) -> Outcome<Vec<(String, Entry)>> {
-    let (job, bytes) = (input.job, super::read(input)?);
+    let (job, bytes) = (input.job, input.whole()?);
     let text = super::decode(&bytes, options)?;
     let body = Body::find(job, &text, options)?;
     job.check_entries(body.picked.len())?;

@@ -1,5 +1,6 @@
 //! What holds for every format: errors, damaged files and interrupts.
 
+use std::sync::mpsc::{self, TryRecvError};
 use std::thread;
 
 use arrhai::ErrorKind;
@@ -81,8 +82,11 @@ fn an_interrupted_save_leaves_the_old_file_and_no_other() {
         session.eval::<()>("let a = compute(zeros([8000, 8000], u8));").unwrap();
         let (interrupter, script) = (session.interrupter(), format!("save(`{name}`, {arguments})"));
         let error = thread::scope(|scope| {
-            scope.spawn(|| {
-                while folder.count() == 1 && folder.read(name) == b"old" {
+            // The sender goes when the save ends, so that the watcher cannot outwait it.
+            let (_saving, ended) = mpsc::channel::<()>();
+            let folder = &folder;
+            scope.spawn(move || {
+                while folder.count() == 1 && ended.try_recv() == Err(TryRecvError::Empty) {
                     thread::yield_now();
                 }
                 interrupter.interrupt();

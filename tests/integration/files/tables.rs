@@ -47,6 +47,7 @@ fn text_is_kept_as_it_was_written() {
 fn names_come_from_a_header_a_comment_or_positions() {
     reads("# x y\n1 2\n", "", "x i64 [1]; y i64 [2]");
     reads("1,2\n", "", "column0 i64 [1]; column1 i64 [2]");
+    reads(",0,1\n0,5,6\n", "", "0 i64 [5]; 1 i64 [6]; column0 i64 [0]");
     reads(",x\n0,5\n", "", "column0 i64 [0]; x i64 [5]");
     reads("\"2020\",\"2021\"\n1,2\n", "", "2020 i64 [1]; 2021 i64 [2]");
     refused("land,2020\nPeru,3\n", "", "may be names or data");

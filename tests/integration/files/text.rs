@@ -125,6 +125,12 @@ fn what_can_be_read_in_two_ways_is_an_error() {
 }
 
 #[test]
+fn one_number_with_both_marks_settles_the_others() {
+    reads("\"20,000\",\"1,234.5\"\n", "", "[20000.0, 1234.5]");
+    reads("20.000;1.234,5\n", "", "[20000.0, 1234.5]");
+}
+
+#[test]
 fn a_decimal_comma_is_found_however_late() {
     let folder = Folder::with("a.csv", "1;2\n".repeat(50_000) + "3;4,5\n");
     assert_eq!(folder.value("load(`a.csv`)[-1]"), "[3.  4.5]");
