@@ -14,8 +14,9 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cli`, a default | The `arrhai` program and its REPL, and `files` |
+//! | `cli`, a default | The `arrhai` program and its REPL, `files` and `plots` |
 //! | `files` | `load` and `save`, with their formats |
+//! | `plots` | `plot`, `scatter`, `hist` and `imshow`, and `files` |
 //! | `ndarray` | Conversions to and from the `ndarray` crate |
 //! | `sync` | Rhai's feature of that name, with which a `Session` is `Send` |
 //!
@@ -27,7 +28,7 @@
 //! | `embed` | `Session`, `Package`, their limits and their errors |
 //! | `script` | Rhai: functions, operators and the dialect |
 //! | `interop` | Exports and imports of buffers |
-//! | `io`, `display` | Files and text |
+//! | `io`, `display`, `plot` | Files, text and plots |
 //! | `array` | NumPy's operations: checks shapes and dtypes, and records nodes |
 //! | `runtime` | The graph, when work runs, and the plan cache |
 //! | `memory` | Buffers, the pool and the ledger |
@@ -59,6 +60,8 @@ mod kernel;
 mod memory;
 mod op;
 mod plan;
+#[cfg(feature = "plots")]
+mod plot;
 mod runtime;
 mod script;
 

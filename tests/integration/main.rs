@@ -15,6 +15,8 @@ mod manual;
 mod memory;
 mod numpy;
 mod package;
+#[cfg(feature = "plots")]
+mod plots;
 mod random_programs;
 mod random_stencils;
 mod replay;

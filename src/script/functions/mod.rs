@@ -7,6 +7,8 @@ mod devices;
 mod files;
 mod maths;
 pub mod memory;
+#[cfg(feature = "plots")]
+mod plots;
 mod prompt;
 mod read;
 mod reduce;
@@ -44,6 +46,8 @@ use functions;
 const FAMILIES: &[(&str, &[Function])] = &[
     #[cfg(feature = "files")]
     ("Files", files::FUNCTIONS),
+    #[cfg(feature = "plots")]
+    ("Plots", plots::FUNCTIONS),
     ("Making", create::FUNCTIONS),
     ("Shapes", shapes::FUNCTIONS),
     ("Reductions", reduce::FUNCTIONS),
