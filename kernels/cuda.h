@@ -27,6 +27,11 @@ typedef double f64;
 #define u32_multiply_high(a, b) __umulhi(a, b)
 #define u64_multiply_high(a, b) __umul64hi(a, b)
 
+// On an `i32` in global or shared memory.
+#define ATOMIC_ADD atomicAdd
+#define ATOMIC_MIN atomicMin
+#define ATOMIC_MAX atomicMax
+
 // Passing values in a group: every thread posts `ours` to a `place` in shared memory and meets a
 // barrier; then each sets `theirs` to what the thread `from` posted, and meets another.
 #define PLACE(type, place) ((type*)(place))

@@ -31,6 +31,10 @@ typedef double f64;
 #define u32_multiply_high(a, b) mul_hi((u32)(a), (u32)(b))
 #define u64_multiply_high(a, b) mul_hi((u64)(a), (u64)(b))
 
+#define ATOMIC_ADD atomic_add
+#define ATOMIC_MIN atomic_min
+#define ATOMIC_MAX atomic_max
+
 #define PLACE(type, place) ((__local type*)(place))
 #define POST(type, place, ours) PLACE(type, place)[LOCAL_ID] = ours
 #define TAKE(type, place, ours, from, theirs) theirs = PLACE(type, place)[from]

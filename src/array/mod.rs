@@ -11,6 +11,8 @@ mod product;
 mod random;
 mod reduce;
 mod reshape;
+#[cfg(feature = "plots")]
+mod scatter;
 mod sharing;
 mod statistics;
 mod transfer;

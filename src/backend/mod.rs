@@ -30,7 +30,7 @@ pub use gpu::set_kernel_cache;
 pub use opencl::{NAME as OPENCL, attach as attach_opencl};
 
 use crate::error::{Result, fail};
-use crate::kernel::{Kernel, Matmul};
+use crate::kernel::{Kernel, Matmul, Scatter};
 use crate::plan::Target;
 
 /// Work on one device runs in the order that it was given, so memory can be reused without waiting.
@@ -50,6 +50,9 @@ pub trait Backend: Send + Sync {
 
     /// The buffers are the result and the two operands. `stop` is as for [`Program::launch`].
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory], stop: &AtomicBool) -> Result<()>;
+
+    /// The buffers are the result, the positions and any values.
+    fn scatter(&self, scatter: &Scatter, buffers: &[&dyn Memory]) -> Result<()>;
 
     /// Starts the launches that the device has held back to give them together. Whoever launches
     /// must call this, or wait, before the host's own code runs.

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 pub use builder::{Builder, Pace, Scope, Values};
 
-use crate::op::{DType, Primitive, Value};
+use crate::op::{DType, Primitive, Reducer, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
@@ -226,6 +226,30 @@ impl Kernel {
     pub fn argument_bytes(&self) -> usize {
         let buffers = size_of::<u64>() * self.buffers.len();
         self.argument_sizes().fold(buffers, |bytes, size| bytes.next_multiple_of(size) + size)
+    }
+}
+
+/// Folds `count` values into `cells`, each where its position says. The reducer is a sum, which
+/// wraps around, a minimum or a maximum; so the order does not matter.
+#[derive(Clone, Copy, Debug)]
+pub struct Scatter {
+    pub reducer: Reducer,
+    /// Below 2^31, as is `cells`.
+    pub count: usize,
+    pub cells: usize,
+    /// If not, each value is 1.
+    pub has_values: bool,
+}
+
+impl Scatter {
+    /// What a cell holds if no position names it.
+    pub fn identity(&self) -> i32 {
+        self.reducer.identity(DType::I32).as_i128() as i32
+    }
+
+    /// The elements that it must read and write.
+    pub fn steps(&self) -> usize {
+        self.count * (1 + usize::from(self.has_values)) + self.cells
     }
 }
 

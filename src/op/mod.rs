@@ -43,4 +43,8 @@ pub enum Operation {
     /// `[batch, m, k]` times `[batch, k, n]`, or both without that first axis. The result may have
     /// any shape of its size.
     Matmul,
+    /// Each element folds the second input wherever the first holds its position; positions out of
+    /// range are skipped. With no second input, it folds ones. All are `i32`, along one axis.
+    #[cfg_attr(not(feature = "plots"), expect(dead_code, reason = "only plots record it"))]
+    Scatter(Reducer),
 }

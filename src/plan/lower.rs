@@ -25,6 +25,11 @@ pub fn lower(survey: &Survey, target: &Target, fused: Fused) -> Plan {
             outputs: vec![output(survey, node, None)],
             inputs: operands.map(|operand| survey.entries[operand].slot).to_vec(),
         },
+        Stage::Scatter { node, scatter } => Step {
+            work: Work::Scatter(scatter),
+            outputs: vec![output(survey, node, None)],
+            inputs: survey.entries[node].node.inputs().map(|at| survey.entries[at].slot).collect(),
+        },
     };
     let steps = fused.stages.into_iter().rev().map(step).collect();
     Plan { steps, slots: survey.slots, recomputed: fused.recomputed }

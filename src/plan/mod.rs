@@ -25,7 +25,7 @@ mod unroll;
 
 use smallvec::SmallVec;
 
-use crate::kernel::{Kernel, Matmul, PACK_BYTES};
+use crate::kernel::{Kernel, Matmul, PACK_BYTES, Scatter};
 use crate::op::{DType, Elementwise, Operation, Shape, shape};
 
 /// One value of the graph. A snapshot lists each after its inputs, and pending ones in the order
@@ -173,6 +173,7 @@ pub struct Output {
 pub enum Work {
     Kernel(Launch),
     Matmul(Matmul),
+    Scatter(Scatter),
 }
 
 #[derive(Debug)]
@@ -266,6 +267,7 @@ impl Work {
         match self {
             Work::Kernel(launch) => launch.cost,
             Work::Matmul(product) => product.steps(),
+            Work::Scatter(scatter) => scatter.steps(),
         }
     }
 }
@@ -278,7 +280,7 @@ impl Step {
     fn fits(&self, target: &Target) -> bool {
         match &self.work {
             Work::Kernel(launch) => launch.kernel.argument_bytes() <= target.argument_bytes,
-            Work::Matmul(_) => true,
+            Work::Matmul(_) | Work::Scatter(_) => true,
         }
     }
 }

@@ -80,6 +80,7 @@ pub fn survey(nodes: &[Node], target: &Target) -> Survey {
         let mut node = node.clone();
         node.inputs.iter_mut().for_each(|input| *input = places[*input as usize]);
         let is_product = node.operation() == Some(&Operation::Matmul);
+        let is_scatter = matches!(node.operation(), Some(Operation::Scatter(_)));
         if is_product {
             survey.split_product(&mut node, target);
         }
@@ -89,7 +90,7 @@ pub fn survey(nodes: &[Node], target: &Target) -> Survey {
         };
         let place = survey.push(node, slot, order);
         survey.entries[place].shifted = shifted;
-        survey.entries[place].barrier = is_product;
+        survey.entries[place].barrier = is_product || is_scatter;
         survey.consider(place, target);
         places.push(place as u32);
     }

@@ -77,7 +77,7 @@ impl Graph {
 fn kernels(plan: &Plan) -> Vec<&Kernel> {
     let launches = plan.steps.iter().filter_map(|step| match &step.work {
         Work::Kernel(launch) => Some(&launch.kernel),
-        Work::Matmul(_) => None,
+        Work::Matmul(_) | Work::Scatter(_) => None,
     });
     launches.collect()
 }

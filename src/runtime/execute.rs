@@ -183,6 +183,7 @@ impl Runtime {
 
         let launch = || match &step.work {
             Work::Matmul(product) => device.backend.matmul(product, &buffers, stop),
+            Work::Scatter(scatter) => device.backend.scatter(scatter, &buffers),
             Work::Kernel(launch) => {
                 let value = |parameter: &Parameter| match *parameter {
                     Parameter::Known(bits) => bits,

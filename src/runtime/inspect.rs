@@ -19,7 +19,7 @@ const MOST_ENTRIES: usize = 10_000;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Summary {
     pub device: String,
-    /// The start of its source's fingerprint, or a product's sizes.
+    /// The start of its source's fingerprint, or the sizes of a product or a scatter.
     pub kernel: String,
     /// The dtypes and shapes of its results.
     pub stores: String,
@@ -31,7 +31,7 @@ pub struct Description {
     pub summary: Summary,
     /// The fewest bytes that it must read and write.
     pub traffic: usize,
-    /// A product has none.
+    /// A product or a scatter has none.
     pub source: Option<String>,
 }
 
@@ -86,6 +86,9 @@ pub(super) fn describe(device: &Device, plan: &Plan, values: &Values) -> Vec<Des
             Work::Matmul(product @ Matmul { batch, m, k, n, .. }) => {
                 let count = if *batch > 1 { format!("{batch} × ") } else { String::new() };
                 (format!("{count}matmul {m}×{k}×{n}"), product.traffic(), None)
+            }
+            Work::Scatter(scatter) => {
+                (format!("scatter {}", scatter.count), scatter.steps() * size_of::<i32>(), None)
             }
         };
         let stores = counted(&slots().map(contents).collect::<Vec<String>>());

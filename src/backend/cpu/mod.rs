@@ -5,6 +5,7 @@ mod control;
 mod matmul;
 mod memory;
 mod scalar;
+mod scatter;
 mod vector;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +19,7 @@ use super::device::Found;
 use super::threads::parallel;
 use super::{Backend, Interop, Memory, Origin, Program, ram, stopwatch};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Matmul};
+use crate::kernel::{Kernel, Matmul, Scatter};
 use crate::plan::Target;
 
 /// The lanes that run together as vectors: one vector of bytes, or several of wider elements,
@@ -99,6 +100,10 @@ impl Backend for Cpu {
 
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory], stop: &AtomicBool) -> Result<()> {
         stopwatch::by_host_clock(|| matmul::multiply(product, buffers, stop))
+    }
+
+    fn scatter(&self, scatter: &Scatter, buffers: &[&dyn Memory]) -> Result<()> {
+        stopwatch::by_host_clock(|| scatter::run(scatter, buffers))
     }
 
     fn wait(&self) -> Result<()> {

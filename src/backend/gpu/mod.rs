@@ -6,6 +6,7 @@ mod exchange;
 mod matmul;
 mod memory;
 mod scalar;
+mod scatter;
 mod signature;
 mod source;
 mod staging;
@@ -22,7 +23,7 @@ pub use staging::Pinned;
 
 use super::{Backend, Interop, Mark, Memory, Origin, Program, exit, fingerprint};
 use crate::error::{Error, Result, fail};
-use crate::kernel::{Kernel, Matmul, Type, WARP};
+use crate::kernel::{Kernel, Matmul, Scatter, Type, WARP};
 use crate::op::DType;
 use crate::plan::Target;
 
@@ -84,6 +85,7 @@ pub struct Gpu {
     driver: Box<dyn Driver>,
     limits: Limits,
     matmuls: Mutex<matmul::Kernels>,
+    scatters: Mutex<scatter::Kernels>,
 }
 
 struct Generated {
@@ -96,7 +98,8 @@ struct Generated {
 impl Gpu {
     pub fn backend(driver: impl Driver + 'static, mut limits: Limits) -> Box<dyn Backend> {
         limits.largest_group = 1 << limits.largest_group.clamp(1, LARGEST_GROUP).ilog2();
-        Box::new(Gpu { driver: Box::new(driver), limits, matmuls: Mutex::default() })
+        let (matmuls, scatters) = Default::default();
+        Box::new(Gpu { driver: Box::new(driver), limits, matmuls, scatters })
     }
 
     fn usual_group(&self) -> usize {
@@ -160,6 +163,11 @@ impl Backend for Gpu {
     fn matmul(&self, product: &Matmul, buffers: &[&dyn Memory], _: &AtomicBool) -> Result<()> {
         let _inside = exit::enter();
         self.multiply(product, buffers)
+    }
+
+    fn scatter(&self, scatter: &Scatter, buffers: &[&dyn Memory]) -> Result<()> {
+        let _inside = exit::enter();
+        self.fold_into_cells(scatter, buffers)
     }
 
     fn submit(&self) -> Result<()> {

@@ -11,8 +11,8 @@ use super::order::{GATHERED, NARROW, SHORT, density};
 use super::rows::Rows;
 use super::survey::{CHEAP, Entry, MANYFOLD, Survey};
 use super::{MOST_RECOMPUTED, Source, Target};
-use crate::kernel::Matmul;
-use crate::op::{DType, Operation, Shape, Span};
+use crate::kernel::{Matmul, Scatter};
+use crate::op::{DType, Operation, Reducer, Shape, Span};
 
 /// The most results of one kernel. One whose lanes take more elements at a time has fewer.
 const MOST_ROOTS: usize = 16;
@@ -38,6 +38,7 @@ const BROWSED: usize = 64 << 20;
 pub enum Stage {
     Kernel(Box<Nest>),
     Matmul { node: usize, operands: [usize; 2], product: Matmul },
+    Scatter { node: usize, scatter: Scatter },
 }
 
 pub struct Fused {
@@ -71,6 +72,8 @@ pub fn fuse(survey: &Survey, target: &Target, budget: usize) -> Fused {
         }
         if entry.node.operation() == Some(&Operation::Matmul) {
             fuser.multiply(node);
+        } else if let Some(&Operation::Scatter(reducer)) = entry.node.operation() {
+            fuser.scatter(node, reducer);
         } else if entry.kept || entry.barrier || fuser.is_better_stored(node) {
             fuser.store(node);
         } else {
@@ -93,14 +96,14 @@ impl Fuser<'_> {
     fn nest(&self, stage: usize) -> Option<&Nest> {
         match &self.fused.stages[stage] {
             Stage::Kernel(nest) => Some(nest),
-            Stage::Matmul { .. } => None,
+            _ => None,
         }
     }
 
     fn nest_mut(&mut self, stage: usize) -> &mut Nest {
         match &mut self.fused.stages[stage] {
             Stage::Kernel(nest) => nest,
-            Stage::Matmul { .. } => unreachable!("a product computes nothing else"),
+            _ => unreachable!("a product or a scatter computes nothing else"),
         }
     }
 
@@ -108,6 +111,17 @@ impl Fuser<'_> {
         if !self.readers[node].contains(&stage) {
             self.readers[node].push(stage);
         }
+    }
+
+    /// Gives a scatter a stage of its own, for which its inputs are then stored.
+    fn scatter(&mut self, node: usize, reducer: Reducer) {
+        let result = &self.survey.entries[node].node;
+        let count = self.survey.entries[result.inputs[0] as usize].node.size();
+        let (cells, has_values) = (result.size(), result.inputs.len() > 1);
+        let (scatter, stage) =
+            (Scatter { reducer, count, cells, has_values }, self.fused.stages.len());
+        self.fused.stages.push(Stage::Scatter { node, scatter });
+        result.inputs().for_each(|input| self.read(stage, input));
     }
 
     fn is_better_stored(&mut self, node: usize) -> bool {

@@ -68,7 +68,7 @@ impl Nest {
                 }
             }
             Some(Operation::Matmul) => {}
-            None => unreachable!("only loads read these"),
+            Some(Operation::Scatter(_)) | None => unreachable!("only loads read these"),
         }
 
         for (at, index) in indices.into_iter().enumerate() {
