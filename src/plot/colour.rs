@@ -39,6 +39,16 @@ impl Colour {
         self
     }
 
+    /// What is seen where this lies on another.
+    pub fn over(self, below: Colour) -> Colour {
+        let ours = f32::from(self.opacity());
+        let theirs = f32::from(below.opacity()) * (1.0 - ours / 255.0);
+        let mixed = |at: usize| {
+            (f32::from(self.0[at]) * ours + f32::from(below.0[at]) * theirs) / (ours + theirs)
+        };
+        Colour([mixed(0), mixed(1), mixed(2), ours + theirs].map(|part| (part + 0.5) as u8))
+    }
+
     /// From 0 to 1.
     pub fn brightness(self) -> f32 {
         let weighted = self.0.into_iter().zip([0.299, 0.587, 0.114]);

@@ -199,22 +199,22 @@ impl Figure {
         [width.min(height * oblong), height.min(width / oblong)]
     }
 
-    /// Reduces each series to what a frame of this many pixels shows of it.
+    /// Reduces each series in turn to what a frame of this many pixels shows of it.
     pub(super) fn marks(
         &self,
         size: [usize; 2],
         map: ColourMap,
         stop: &AtomicBool,
-    ) -> Result<Vec<Mark>> {
-        let frame = &Frame { size, axes: self.axes, map, stop };
-        let mark = |(at, &Series { colour, .. }): (usize, &Series)| match &self.content {
-            Content::Lines(curves) => line(&curves[at], colour, frame),
+    ) -> impl Iterator<Item = Result<Mark>> {
+        let frame = Frame { size, axes: self.axes, map, stop };
+        let mark = move |(at, &Series { colour, .. }): (usize, &Series)| match &self.content {
+            Content::Lines(curves) => line(&curves[at], colour, &frame),
             Content::Points { curves, options } => {
-                markers(&curves[at], options, self.colour_bar, colour, frame)
+                markers(&curves[at], options, self.colour_bar, colour, &frame)
             }
-            Content::Bars(histogram) => Ok(histogram.bars(at, colour, frame)),
-            Content::Image(picture) => picture.shrunk(frame),
+            Content::Bars(histogram) => Ok(histogram.bars(at, colour, &frame)),
+            Content::Image(picture) => picture.shrunk(&frame),
         };
-        self.series.iter().enumerate().map(mark).collect()
+        self.series.iter().enumerate().map(mark)
     }
 }

@@ -261,6 +261,16 @@ fn a_crowd_of_markers_keeps_its_outliers_and_shows_its_density() {
 }
 
 #[test]
+fn crowds_of_several_series_all_show() {
+    let script = r#"let x = full(20000, 0.5);
+        scatter([x, x / 2], [x, x], #{ color: ["red", "blue"], xlim: [0, 1], file: FILE })"#;
+    let frame = Frame::of(&mut session("cpu"), script);
+    assert!(frame.is_marked(0.5, 0.5) && frame.is_marked(0.25, 0.5));
+    let has = |channel: usize| frame.0.iter().flatten().any(|pixel| pixel[channel] > pixel[1]);
+    assert!(has(0) && has(2));
+}
+
+#[test]
 fn an_image_is_averaged_down() {
     let script = r#"
         let board = ((arange(401)[:, newaxis] + arange(303)) % 2).astype(f32);
@@ -305,9 +315,9 @@ fn colour_images_keep_their_colours_and_their_way_up() {
 
 #[test]
 fn large_arrays_are_neither_downloaded_nor_stored() {
-    const LIMIT: usize = 24 << 20;
+    const LIMIT: usize = 6 << 20;
 
-    let data = "let t = linspace(0, 9, 4_000_000); let x = sin(t); let y = cos(3 * t) * x;";
+    let data = "let t = linspace(-2, 2, 1_000_000); let x = t * t; let y = t * (x - 1) / (x + 1);";
     let calls = [
         "plot(y,",
         "plot(t, y,",
@@ -315,7 +325,7 @@ fn large_arrays_are_neither_downloaded_nor_stored() {
         "scatter(x, y,",
         "scatter(x, y, #{ c: t,",
         "hist(y, 100,",
-        "imshow(y.reshape(2000, 2000),",
+        "imshow(y.reshape(1000, 1000),",
     ];
     for device in DEVICES.iter() {
         let mut session = builder(device).memory_limit(LIMIT).build().unwrap();
@@ -341,10 +351,12 @@ fn large_arrays_are_neither_downloaded_nor_stored() {
 }
 
 #[test]
-fn a_pending_array_is_not_stored_even_if_there_is_room() {
+fn a_huge_pending_array_is_not_stored_even_if_there_is_room() {
+    // It is costly enough that reading it whole for a third time would store it.
+    let script =
+        "let n = arange(40_000_000).astype(f32); let y = (n + 1) * (n + 2) / (n + 3) / (n + 4);
+                  plot(y); hist(y); mem_stats().live_bytes";
     for mut session in sessions() {
-        let script = "let y = sin(arange(10_000_000)); hist(y); plot(y); hist(y); scatter(y, y);
-                      mem_stats().live_bytes";
         session.on_print(|_| {});
         assert_eq!(run(&mut session, script).as_int(), Ok(0));
     }

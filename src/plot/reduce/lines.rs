@@ -144,7 +144,7 @@ fn zigzags(spans: &[Option<[i32; 2]>]) -> Vec<Vec<Point>> {
 }
 
 /// Draws the longest segment that starts in each pixel. Every point but the last starts one, so
-/// none is lost; and a segment is left out only where the line has passed before.
+/// none is lost.
 fn strokes(curve: &Curve, colour: Colour, frame: &Frame) -> Result<Raster> {
     let (width, count) = (frame.size[0], Segments::count(curve));
     let mut longest = Tally::new(Reducer::Max, frame.pixels());

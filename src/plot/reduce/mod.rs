@@ -1,6 +1,6 @@
 //! From arrays of any size to a picture's worth of marks, on the arrays' device.
 //!
-//! Arrays are read a piece at a time. So a pending one is never stored whole, what follows from a
+//! Arrays are read a piece at a time. So a huge pending one is not stored, what follows from a
 //! piece fits within the limit on memory, and an interrupt waits for one piece at most.
 
 mod curve;
@@ -26,7 +26,7 @@ use crate::op::Elementwise::{Add, And, Greater, IsFinite, Less, Maximum, Minimum
 use crate::op::{DType, Element, Reducer};
 
 /// The most elements in a piece on a GPU, and elsewhere, where it should stay in the cache.
-const LONGEST_PIECES: [usize; 2] = [1 << 24, 1 << 21];
+const LONGEST_PIECES: [usize; 2] = [1 << 24, 1 << 20];
 
 /// With less room than this many need, the work fails rather than crawls.
 const SHORTEST_PIECE: usize = 1 << 10;

@@ -2,6 +2,7 @@
 
 use anstyle::{RgbColor, Style};
 
+use crate::error::Result;
 use crate::plot::colour::Colour;
 use crate::plot::mark::{Bar, Mark, Raster, pixel_at, pixels_between};
 
@@ -11,6 +12,9 @@ pub const DOTS: [usize; 2] = [2, 4];
 /// Braille's bit for each dot, by row and column.
 const BRAILLE: [[u32; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
 const BLANK_BRAILLE: u32 = 0x2800;
+
+/// So few markers get a character each, since single dots are easy to miss.
+const MOST_BULLETS: usize = 100;
 
 const EIGHTHS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -97,23 +101,28 @@ impl Grid {
     }
 
     /// Draws marks whose pixels are dots; an image has one or two for each character.
-    pub fn draw(&mut self, marks: impl Iterator<Item = (Mark, Look)>) {
+    pub fn draw(&mut self, marks: impl Iterator<Item = Result<(Mark, Look)>>) -> Result<()> {
         let dots = [0, 1].map(|axis| self.size[axis] * DOTS[axis]);
         let mut all_bars = Vec::new();
-        for (mark, look) in marks {
+        for mark in marks {
+            let (mark, look) = mark?;
             match mark {
                 Mark::Lines(lines) => {
                     for line in lines {
-                        let ends = line.iter().zip(line.iter().skip(1).chain(line.last()));
-                        let ends = ends.map(|(&from, &to)| [from, to].map(|at| pixel_at(at, dots)));
+                        if let [only] = line[..] {
+                            self.bullet(pixel_at(only, dots), Colour::CLEAR, look);
+                        }
+                        let ends =
+                            line.array_windows().map(|ends| ends.map(|at| pixel_at(at, dots)));
                         let pixels = ends.flat_map(pixels_between);
                         pixels.for_each(|dot| self.dot(dot, Colour::CLEAR, look));
                     }
                 }
                 Mark::Markers { points, .. } => {
-                    points
-                        .iter()
-                        .for_each(|&(at, colour)| self.dot(pixel_at(at, dots), colour, look));
+                    let draw = if points.len() <= MOST_BULLETS { Grid::bullet } else { Grid::dot };
+                    for (at, colour) in points {
+                        draw(self, pixel_at(at, dots), colour, look);
+                    }
                 }
                 Mark::Dots { raster, .. } => {
                     raster.painted().for_each(|(dot, colour)| self.dot(dot, colour, look));
@@ -125,10 +134,20 @@ impl Grid {
         // The tallest go first, so that they hide no others.
         all_bars.sort_by(|a, b| a.0.corners[0][1].total_cmp(&b.0.corners[0][1]));
         all_bars.iter().for_each(|(bar, look)| self.bar(bar, *look));
+        Ok(())
+    }
+
+    /// The character that a dot is in.
+    fn around(&mut self, [x, y]: [usize; 2]) -> &mut Cell {
+        &mut self.cells[y / DOTS[1] * self.size[0] + x / DOTS[0]]
+    }
+
+    fn bullet(&mut self, dot: [usize; 2], colour: Colour, look: Look) {
+        *self.around(dot) = look.cell('•', colour);
     }
 
     fn dot(&mut self, [x, y]: [usize; 2], colour: Colour, look: Look) {
-        let cell = &mut self.cells[y / DOTS[1] * self.size[0] + x / DOTS[0]];
+        let cell = self.around([x, y]);
         let old = u32::from(cell.letter).max(BLANK_BRAILLE);
         let letter = char::from_u32(old | BRAILLE[y % DOTS[1]][x % DOTS[0]]);
         *cell = look.cell(letter.expect("all of Braille's patterns are characters"), colour);

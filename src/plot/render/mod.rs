@@ -1,6 +1,7 @@
 //! A figure as text for a terminal, or as a page of shapes for a PNG or SVG file.
 
 mod cells;
+mod data;
 mod font;
 mod page;
 mod png;

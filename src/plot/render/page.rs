@@ -3,14 +3,13 @@
 use std::sync::atomic::AtomicBool;
 
 use super::shape::{Anchor, INK, Shape, Text};
-use super::{Row, USUAL_PAGE, font, rows, shortened};
+use super::{Row, USUAL_PAGE, data, font, rows, shortened};
 use crate::error::{Result, fail};
 use crate::plot::axis::Axis;
 use crate::plot::colour::Colour;
-use crate::plot::figure::{Content, Label};
-use crate::plot::mark::{Bar, Mark, Point, Raster};
+use crate::plot::figure::{Content, Figure, Label};
+use crate::plot::mark::{Point, Raster};
 use crate::plot::ticks::Tick;
-use crate::plot::{Figure, check};
 
 /// The size of ticks' labels, in pixels on the usual page. Other lengths are in these ems.
 const EM: f32 = 13.0;
@@ -27,9 +26,6 @@ const SWATCH: f32 = 1.6;
 const DROP: f32 = 0.36;
 
 const GRID: Colour = Colour::grey(0xe2);
-
-/// Dots are stamped pixel by pixel, which must not take long.
-const LARGEST_DOT: f32 = 6.0;
 
 struct Page<'a> {
     figure: &'a Figure,
@@ -51,13 +47,8 @@ pub fn lay_out(figure: &Figure, size: [usize; 2], stop: &AtomicBool) -> Result<V
     let legend = page.legend();
     let ticks = page.place_frame(legend.len())?;
 
-    let [[left, top], [right, bottom]] = page.frame;
-    let marks =
-        figure.marks([right - left, bottom - top].map(|at| at as usize), figure.map(), stop)?;
     page.draw_grid(&ticks);
-    for (mark, series) in marks.into_iter().zip(&figure.series) {
-        page.draw_mark(mark, series.colour, stop)?;
-    }
+    page.shapes.extend(data::shapes(figure, page.frame, em / EM, stop)?);
     page.draw_axes(&ticks);
     page.draw_colour_bar(&ticks[2]);
     page.draw_heading(legend);
@@ -164,7 +155,7 @@ impl Page<'_> {
         if label.0.is_empty() {
             return;
         }
-        let (room, usual) = (self.size[axis] - self.em, size * self.em);
+        let (room, usual) = (self.size[axis] - self.start(axis) - self.em, size * self.em);
         let size = usual * (0.99 * room / font::width(&label.0, usual)).clamp(0.7, 1.0);
         let words = shortened(&label.0, room, |words| font::width(words, size));
         let along = self.centred(axis, font::width(&words, size)).round();
@@ -174,10 +165,16 @@ impl Page<'_> {
         self.shapes.push(Shape::Text(Text { words, at, anchor: Anchor::Middle, size, is_turned }));
     }
 
+    /// Where words may begin along an axis. Those that read upward stay below the heading.
+    fn start(&self, axis: usize) -> f32 {
+        if axis == 0 { 0.0 } else { self.frame[0][1] - self.em }
+    }
+
     /// The place nearest to the frame's middle at which something this long stays on the page.
     fn centred(&self, axis: usize, length: f32) -> f32 {
         let reach = (length + self.em) / 2.0;
-        self.frame[0][axis].midpoint(self.frame[1][axis]).min(self.size[axis] - reach).max(reach)
+        let middle = self.frame[0][axis].midpoint(self.frame[1][axis]);
+        middle.min(self.size[axis] - reach).max(self.start(axis) + reach)
     }
 
     /// The column or the row of pixels that a tick is in.
@@ -283,66 +280,4 @@ impl Page<'_> {
         };
         self.add_box([[left.round(), y - half], [right.round(), y + half]], colour);
     }
-
-    fn draw_mark(&mut self, mark: Mark, colour: Colour, stop: &AtomicBool) -> Result<()> {
-        let (corner, unit) = (self.frame[0], self.em / EM);
-        let moved = |[x, y]: Point| [corner[0] + x, corner[1] + y];
-        match mark {
-            Mark::Lines(lines) => {
-                self.shapes.extend(lines.into_iter().map(|line| match line[..] {
-                    [only] => Shape::Disc { centre: moved(only), radius: 2.0 * unit, colour },
-                    _ => {
-                        let points = line.into_iter().map(moved).collect();
-                        Shape::Line { points, width: 1.6 * unit, colour }
-                    }
-                }))
-            }
-            Mark::Markers { radius, points } => {
-                let radius = radius * unit;
-                let disc = |(at, colour)| Shape::Disc { centre: moved(at), radius, colour };
-                self.shapes.extend(points.into_iter().map(disc));
-            }
-            Mark::Dots { radius, raster } => {
-                let raster = stamped(&raster, (radius * unit).min(LARGEST_DOT), stop)?;
-                self.shapes.push(Shape::Image { corner, raster });
-            }
-            Mark::Bars(bars) => {
-                self.shapes.extend(bars.into_iter().map(|bar| snapped(bar, corner)))
-            }
-            Mark::Image(raster) => self.shapes.push(Shape::Image { corner, raster }),
-        }
-        Ok(())
-    }
-}
-
-/// A bar in whole pixels, of which it has at least one. Wide ones stand a pixel apart.
-fn snapped(Bar { corners, colour, note }: Bar, origin: Point) -> Shape {
-    let [[left, top], [right, bottom]] =
-        corners.map(|corner| [0, 1].map(|axis| (origin[axis] + corner[axis]).round()));
-    let gap = if corners[1][0] - corners[0][0] >= 6.0 { 1.0 } else { 0.0 };
-    let corners = [[left, top.min(bottom - 1.0)], [(right - gap).max(left + 1.0), bottom]];
-    Shape::Box { corners, colour, note: Some(note) }
-}
-
-/// Widens each painted pixel to a disc. Where discs meet, the more opaque one shows.
-fn stamped(dots: &Raster, radius: f32, stop: &AtomicBool) -> Result<Raster> {
-    let reach = radius.ceil() as isize;
-    let offsets = (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |y| [x, y]));
-    let cover = |[x, y]: [isize; 2]| (radius + 0.5 - (x as f32).hypot(y as f32)).min(1.0);
-    let stamp: Vec<_> = offsets.map(|at| (at, cover(at))).filter(|at| at.1 > 0.0).collect();
-    let mut discs = Raster { size: dots.size, pixels: dots.pixels.clone() };
-    for (centre, colour) in dots.painted() {
-        check(stop)?;
-        for &(offset, cover) in &stamp {
-            let place = [0, 1].map(|axis| centre[axis].wrapping_add_signed(offset[axis]));
-            let colour = colour.faded(cover);
-            if place[0] < dots.size[0]
-                && place[1] < dots.size[1]
-                && discs.at(place).opacity() < colour.opacity()
-            {
-                *discs.at(place) = colour;
-            }
-        }
-    }
-    Ok(discs)
 }

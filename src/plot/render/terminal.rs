@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use unicode_width::UnicodeWidthStr;
 
 use super::cells::{Cell, DOTS, Grid, Look, written};
-use super::{check_size, rows, shortened};
+use super::{Row, check_size, rows, shortened};
 use crate::display::Terminal;
 use crate::error::Result;
 use crate::plot::Figure;
@@ -126,7 +126,7 @@ impl Screen<'_> {
             (format!("{swatch} {label}"), 2.0 + label.width() as f32)
         };
         let entries = self.figure.legend().into_iter().map(entry);
-        let line = |row: super::Row<String>| {
+        let line = |row: Row<String>| {
             let entries: Vec<_> = row.items.into_iter().map(|(entry, _)| entry).collect();
             (entries.join(GAP), row.width as usize)
         };
@@ -164,10 +164,9 @@ impl Screen<'_> {
     ) -> Result<Vec<String>> {
         let [columns, rows] = self.frame;
         let density = if is_image { [1, 1 + usize::from(self.has_colour)] } else { DOTS };
-        let marks =
-            self.figure.marks([columns * density[0], rows * density[1]], self.map(), stop)?;
+        let marks = self.figure.marks([columns * density[0], rows * density[1]], self.map(), stop);
         let mut grid = Grid::new(self.frame);
-        grid.draw(marks.into_iter().enumerate().map(|(series, mark)| (mark, self.look(series))));
+        grid.draw(marks.enumerate().map(|(series, mark)| Ok((mark?, self.look(series)))))?;
 
         let line = |row: usize| {
             let [left, right] = ticks.each_ref().map(|ticks| {

@@ -17,7 +17,7 @@ use crate::script::call::Call;
 use crate::script::convert::{self, Output, expected, is_absent, text};
 use crate::script::stack;
 
-/// The largest `s`: a marker about as wide as the usual page's margins.
+/// The largest `s`, which is a marker 139 pixels wide.
 const LARGEST_MARKER: f64 = 10_000.0;
 
 pub const FUNCTIONS: &[Function] = functions![
