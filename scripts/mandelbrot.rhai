@@ -1,8 +1,10 @@
-// Draws the Mandelbrot set, in the terminal or to a .png or .svg file.
+// Draws the Mandelbrot set to a .png or .svg file.
 //
-//     arrhai scripts/mandelbrot.rhai [FILE] [WIDTH=2000]
+//     arrhai scripts/mandelbrot.rhai FILE [WIDTH=2000]
 
-let file = if args.len() > 0 { args[0] };
+if args.len() < 1 {
+    throw "usage: arrhai mandelbrot.rhai FILE [WIDTH=2000]";
+}
 let width = if args.len() > 1 { parse_int(args[1]) } else { 2000 };
 
 let extent = [-2.2, 0.8, -1.125, 1.125];
@@ -27,5 +29,5 @@ let smooth = where(square < 256, 1, steps + 3 - log2(log(square)));
 
 imshow(smooth, #{
     cmap: "inferno", norm: "log", vmin: 3, vmax: 100, origin: "lower", extent: extent,
-    title: "The Mandelbrot set", xlabel: "Re c", ylabel: "Im c", file: file,
+    title: "The Mandelbrot set", xlabel: "Re c", ylabel: "Im c", size: [720, 520], file: args[0],
 });
