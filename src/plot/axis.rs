@@ -9,7 +9,7 @@ use crate::op::Elementwise::{Add, IsFinite, Log10, Maximum, Minimum, Multiply, S
 const NARROWEST: [f64; 2] = [1e-13, 1e-290];
 
 /// The powers of ten that an `f64` holds.
-const DECADES: [f64; 2] = [-323.0, 308.25];
+const DECADES: [f64; 2] = [-324.0, 308.255];
 
 /// Up to this many lengths of an axis away from it, an `f32` tells a position to within a pixel.
 const NEAR: f64 = 100.0;
@@ -34,10 +34,20 @@ impl Scale {
 
     /// How far each way a range reaches that has only this point to show.
     fn around(self, centre: f64) -> f64 {
-        if self == Scale::Log || centre.abs() < 1e3 * NARROWEST[1] {
-            0.5
-        } else {
-            centre.abs() / 20.0
+        match self {
+            Scale::Linear if centre.abs() < 1e3 * NARROWEST[1] => 0.5,
+            Scale::Linear => centre.abs() / 20.0,
+            Scale::Log => (4.0 * self.least_reach(centre)).max(0.5),
+        }
+    }
+
+    /// How far each way from its centre a range must reach to have ticks. The tiniest numbers can
+    /// only have those of whole decades.
+    fn least_reach(self, centre: f64) -> f64 {
+        match self {
+            Scale::Linear => (NARROWEST[0] * centre.abs()).max(NARROWEST[1]),
+            Scale::Log if centre < NARROWEST[1].log10() => 1.0,
+            Scale::Log => NARROWEST[0] * centre.abs().max(1.0),
         }
     }
 }
@@ -152,8 +162,7 @@ fn centre([start, end]: [f64; 2]) -> f64 {
 }
 
 fn is_narrow(scale: Scale, ends: [f64; 2]) -> bool {
-    let size = centre(ends).abs().max(if scale == Scale::Log { 1.0 } else { 0.0 });
-    half(ends).abs() < (NARROWEST[0] * size).max(NARROWEST[1])
+    half(ends).abs() < scale.least_reach(centre(ends))
 }
 
 fn held(scale: Scale, end: f64) -> f64 {

@@ -75,7 +75,7 @@ fn labelled(values: Vec<f64>) -> Vec<(f64, String)> {
 /// Powers of ten; over few decades also 2 and 5 times those; within one, even steps.
 fn logarithmic([low, high]: [f64; 2], count: usize) -> Vec<(f64, String)> {
     if high - low < 1.0 {
-        return labelled(even([low, high].map(|power| 10_f64.powf(power)), count));
+        return labelled(even([low, high].map(|power| 10_f64.powf(power).min(f64::MAX)), count));
     }
     let multiples: &[u8] = if 3.0 * (high - low) <= count as f64 { &[1, 2, 5] } else { &[1] };
     let decades = [low.floor(), high.ceil()];

@@ -21,12 +21,12 @@ fn printed(session: &mut Session, script: &str) -> String {
     lines.try_iter().collect::<Vec<_>>().join("\n")
 }
 
-/// The file that a script writes to the path `FILE`.
+/// The file that a script writes. The first `FILE` in it stands for the path.
 #[track_caller]
 fn saved(session: &mut Session, script: &str, name: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
-    _ = run(session, &script.replace("FILE", &format!("{path:?}")));
+    _ = run(session, &script.replacen("FILE", &format!("{path:?}"), 1));
     fs::read(path).unwrap()
 }
 
