@@ -39,11 +39,7 @@ impl<'a> Job<'a> {
 
     /// Does some work on a file, and names the file in its errors.
     pub(super) fn on<T>(&self, path: &Path, work: impl FnOnce() -> Outcome<T>) -> Result<T> {
-        work().or_else(|cause| {
-            // A decoder reports the read that an interrupt broke off as an error of its own.
-            check(self.stop)?;
-            Err(Error::File { path: path.into(), cause: describe(cause)? })
-        })
+        naming(path, self.stop, work())
     }
 
     pub(super) fn stoppable<W: Write>(&self, writer: W) -> Stoppable<'a, W> {
@@ -117,4 +113,13 @@ impl<W: Write> Write for Stoppable<'_, W> {
     fn flush(&mut self) -> io::Result<()> {
         self.writer.flush()
     }
+}
+
+/// Gives an error the path of its file.
+pub fn naming<T>(path: &Path, stop: &AtomicBool, outcome: Outcome<T>) -> Result<T> {
+    outcome.or_else(|cause| {
+        // A decoder reports the read that an interrupt broke off as an error of its own.
+        check(stop)?;
+        Err(Error::File { path: path.into(), cause: describe(cause)? })
+    })
 }

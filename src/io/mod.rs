@@ -112,6 +112,13 @@ pub fn save(
     job.on(path, || replace::atomically(path, job.stop, fill))
 }
 
+/// As `save`, for a file that is already encoded.
+#[cfg(feature = "plots")]
+pub fn write(path: &Path, bytes: &[u8], stop: &std::sync::atomic::AtomicBool) -> Result<()> {
+    let fill = |draft: &mut replace::Draft| Ok(std::io::Write::write_all(draft, bytes)?);
+    job::naming(path, stop, replace::atomically(path, stop, fill))
+}
+
 impl Contents {
     fn of_arrays(arrays: Vec<(String, Array)>) -> Contents {
         Contents::Map(arrays.into_iter().map(|(name, array)| (name, Entry::Array(array))).collect())

@@ -1,6 +1,5 @@
 //! `plot`, `scatter`, `hist` and `imshow`: their arguments, and where their figures go.
 
-use std::io::Write;
 use std::path::Path;
 
 use rhai::Dynamic;
@@ -8,7 +7,7 @@ use rhai::Dynamic;
 use super::{Function, functions};
 use crate::array::{Array, Selector};
 use crate::error::{Result, fail};
-use crate::io::replace;
+use crate::io;
 use crate::plot::{
     self, Aspect, AxisOptions, Binning, Bins, Curve, Figure, Format, Label, MOST_BINS, MOST_SERIES,
     MarkerOptions, Options, Origin, Placement, Scale,
@@ -89,7 +88,7 @@ fn show(call: &Call, figure: impl FnOnce() -> Result<Figure>) -> Result<Output> 
     let saved = call.host.files.open(Path::new(&file), |path| {
         let format = Format::of(path)?;
         let bytes = plot::encode(&figure()?, format, size, stop)?;
-        stack::outside(|| replace::atomically(path, |file| file.write_all(&bytes)))
+        stack::outside(|| io::write(path, &bytes, stop))
     });
     Output::plain(saved?)
 }
