@@ -13,6 +13,8 @@ pub use grid::wrap;
 pub use launches::{explain, profile_report};
 pub use memory::memory_report;
 pub use number::format_number;
+#[cfg(feature = "cli")]
+pub use number::plain;
 pub use terminal::Terminal;
 
 use crate::array::Array;

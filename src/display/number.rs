@@ -34,7 +34,7 @@ pub fn format_number(number: Scalar, spec: &str) -> Result<String> {
 }
 
 /// What NumPy prints for a scalar of `dtype`: the fewest digits that identify it.
-pub(super) fn plain(number: Scalar, dtype: DType) -> String {
+pub fn plain(number: Scalar, dtype: DType) -> String {
     let number = match number {
         Scalar::Bool(flag) => return flag.to_string(),
         Scalar::Int(number) => return number.to_string(),

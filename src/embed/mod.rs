@@ -16,6 +16,8 @@ mod watchdog;
 mod workspace;
 
 pub use builder::Builder;
+#[cfg(feature = "cli")]
+pub(crate) use failure::missing_key;
 pub use failure::{ErrorKind, ScriptError};
 pub use function::HostFunction;
 pub use package::Package;

@@ -123,6 +123,12 @@ fn single(value: &Dynamic) -> Result<Selector> {
             let known = PROPERTIES.map(|property| property.0).join(", ");
             fail!(Index, "an array has no property `{}`; it has {known}", *name)
         }
+        _ if value.read_lock::<Array>().is_some_and(|array| array.ndim() > 0) => {
+            fail!(
+                Index,
+                "a mask or an array of indices is no index: `where(mask, a, 0)` picks elements"
+            )
+        }
         _ if value.is::<NewAxis>() => Ok(Selector::NewAxis),
         _ => convert::integer(value).map(Selector::At).map_err(|error| match error {
             Error::Argument(_) => convert::expected("an integer, a slice, `...` or newaxis", value),

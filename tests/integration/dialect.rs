@@ -171,10 +171,8 @@ fn dropping_the_result_of_what_numpy_does_in_place_is_refused() {
     ] {
         fails(&format!("let a = ones(2); let m = #{{ a: a, l: [a] }}; {refused}"), "is dropped");
     }
-    shows(
-        "fn add_at(a, i, v) { a + v } fn f(a) { if true { add_at(a, 0, 1) } } f(ones(2))",
-        "[2. 2.]",
-    );
+    shows("fn add_at(a, i, v) { a + v } let a = ones(2); add_at(a, 0, 1); a", "[1. 1.]");
+    fails("fn f(a) { if true { sort(a) } } f(ones(2))", "`sort` does not take (ndarray)");
 }
 
 #[test]
@@ -184,11 +182,20 @@ fn a_function_must_return_the_array_that_it_writes() {
         "u[0] = u[1]; u[-1] = u[-2];",
         "u *= 2;",
         "for i in 0..len(u) { u[i] = 0; }",
+        "let i = 0; while i < len(u) { u[i] = 1; i += 1; }",
+        "for i in 0..2 { for j in 0..u.shape[0] { u[j] = 0; } }",
         "let s = sum(u); if s > 0 { u.T[0] = 1; } s",
     ] {
         fails(&format!("fn walls(u) {{ {body} }} walls(ones(3))"), "return `u`");
     }
+    for body in ["m.w[0] = 1;", "m.inner.w -= 1;"] {
+        let map = "#{ w: ones(2), inner: #{ w: ones(2) } }";
+        fails(&format!("fn step(m) {{ {body} }} step({map})"), "return `m`");
+    }
+    shows("fn f(x, t) { x *= t; t += 1; x } f(ones(2), sum(ones(3)))", "[3. 3.]");
+    shows("fn f(u) { u += ones([3, 1]); u.shape } f(ones(2))", "[3, 2]");
     for body in [
+        "u[0] = 5; eval(\"u\")",
         "u[0] = 5; u",
         "u[0] = 5; return u + 0;",
         "let v = u; for i in 0..2 { v = u; u[0] = 5; } v",

@@ -28,7 +28,7 @@ const PROGRAMS: &[&str] = &[
     "let b = blob(4, 7); b.push(1); b.write_le(0, 2, 513); b",
     // Functions.
     "fn fib(n) { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } } print(fib(15)); fib(1)",
-    "fn clear(l, n) { l[0] = 0; n += 1; } let l = [1]; clear(l, 1); l",
+    "fn clear(l, n, m) { l[0] = 0; n += 1; m.new_key = 1; m.l[0] = 2; } let l = [1]; clear(l, 1, #{ l: l }); l",
     "fn sum(l) { -1 } fn help() { 2 } fn progress(x) { x } fn free(x) { x } [sum([1]), help(), progress(3), free(4)]",
     "fn bump(by) { this += by; } let x = 1; x.bump(2); let f = Fn(\"bump\").curry(5); x.call(f); x",
     "let n = 0; let tick = || n += 1; tick.call(); tick.call(); n",

@@ -72,6 +72,7 @@ pub fn parse(entry: &str) -> Option<(&str, &str)> {
     }
     match entry.strip_suffix('?').or(entry.strip_prefix('?')) {
         Some(word) if word.is_empty() || rhai::is_valid_identifier(word) => Some(("help", word)),
+        _ if entry == "help" => Some(("help", "")),
         _ => ["exit", "exit()", "quit", "quit()"].contains(&entry).then_some(("quit", "")),
     }
 }

@@ -32,7 +32,10 @@ pub fn candidates(session: &Session, typed: &str) -> Result<(usize, Vec<Pair>)> 
     let is_in_string = matches!(lexemes.last(), Some(Lexeme { token: Token::LexError(error), .. }) if **error == LexError::UnterminatedString);
     let paths = || FilenameCompleter::new().complete_path(typed, typed.len());
     let offers = match command.map(|command| command.argument) {
-        _ if before == ":" => offers(COMMANDS.iter().map(|command| command.name), ""),
+        _ if before == ":" => {
+            let space = |argument| if argument == Argument::Nothing { "" } else { " " };
+            COMMANDS.iter().map(|command| (command.name.into(), space(command.argument))).collect()
+        }
         Some(Argument::Word) => subjects(),
         Some(Argument::Device) => {
             let available = crate::devices().into_iter().filter(|device| device.available);
@@ -41,6 +44,9 @@ pub fn candidates(session: &Session, typed: &str) -> Result<(usize, Vec<Pair>)> 
         }
         Some(Argument::File) => return paths(),
         _ if is_in_string && before.ends_with("help(\"") => subjects(),
+        _ if is_in_string && let Some((start, keys)) = keys(session, &lexemes) => {
+            return Ok(starting(typed, start, keys));
+        }
         _ if is_in_string => return paths(),
         _ if typed.rsplit('\n').next().is_some_and(|line| line.trim().is_empty()) => {
             offers([""], "    ")
@@ -58,6 +64,13 @@ fn starting(typed: &str, start: usize, offers: Offers) -> (usize, Vec<Pair>) {
             .map(|(name, sign)| Pair { replacement: name.clone() + sign, display: name })
             .collect(),
     )
+}
+
+/// Where the key begins in an unfinished `map["key`, and the map's keys.
+fn keys(session: &Session, lexemes: &[Lexeme]) -> Option<(usize, Offers)> {
+    let [.., name, Lexeme { token: Token::LeftBracket, .. }, key] = lexemes else { return None };
+    let map = session.variables().get(name.name()?)?.as_map_ref().ok()?;
+    Some((key.span.start + 1, offers(map.keys(), "\"]")))
 }
 
 fn subjects() -> Offers {

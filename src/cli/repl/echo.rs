@@ -3,7 +3,7 @@
 use console::{measure_text_width, style, truncate_str};
 use rhai::{Dynamic, Engine};
 
-use super::Outcome;
+use super::{Outcome, rows};
 use crate::cli::output;
 use crate::{Array, Session, Terminal, display};
 
@@ -24,7 +24,10 @@ pub fn text(session: &mut Session, value: &Dynamic) -> Outcome<String> {
         return Ok(text.to_string());
     }
     let terminal = output::terminal().unwrap_or(PAGE);
-    Ok(session.supervised(|| layout(session.engine(), value, terminal))?)
+    Ok(session.supervised(|| match rows::table(value, terminal)? {
+        Some(table) => Ok(table),
+        None => layout(session.engine(), value, terminal),
+    })?)
 }
 
 fn layout(engine: &Engine, value: &Dynamic, terminal: Terminal) -> crate::Result<String> {

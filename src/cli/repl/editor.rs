@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use console::style;
+use console::{measure_text_width, style, truncate_str};
 use etcetera::BaseStrategy;
 use rustyline::completion::{Completer, Pair};
 use rustyline::error::ReadlineError;
@@ -17,9 +17,11 @@ use rustyline::{ColorMode, CompletionType, Config, Context, Helper, Result};
 
 use super::{complete, highlight, is_incomplete};
 use crate::Session;
-use crate::cli::output::{remark, say};
+use crate::cli::output::{remark, say, terminal};
 
 const HISTORY_ENTRIES: usize = 10_000;
+
+const LONGEST_PROMPT: usize = "60000> ".len();
 
 pub struct Editor<'a> {
     inner: rustyline::Editor<Assistant<'a>, FileHistory>,
@@ -35,7 +37,11 @@ impl<'a> Editor<'a> {
         let config =
             config.completion_type(CompletionType::List).completion_show_all_if_ambiguous(true);
         let mut inner = rustyline::Editor::with_config(config.tab_stop(4).build())?;
-        inner.set_helper(Some(Assistant { session, is_editing: true.into() }));
+        inner.set_helper(Some(Assistant {
+            session,
+            is_editing: true.into(),
+            unfinished: Cell::default(),
+        }));
         let folders = etcetera::choose_base_strategy().ok().filter(|_| io::stdin().is_terminal());
         let folder =
             folders.map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()));
@@ -55,7 +61,12 @@ impl<'a> Editor<'a> {
         {
             Ok(input) => input,
             Err(ReadlineError::Interrupted) => return Ok(Some(String::new())),
-            Err(ReadlineError::Eof) => return Ok(None),
+            Err(ReadlineError::Eof) => {
+                match self.inner.helper().and_then(|it| it.unfinished.take()) {
+                    Some(input) => input,
+                    None => return Ok(None),
+                }
+            }
             Err(error) => return Err(error),
         };
         if !io::stdin().is_terminal() {
@@ -84,6 +95,8 @@ struct Assistant<'a> {
     session: &'a RefCell<Session>,
     /// False while an entry is drawn for the last time.
     is_editing: Cell<bool>,
+    /// The entry so far, for piped input that ends within it.
+    unfinished: Cell<Option<String>>,
 }
 
 impl Helper for Assistant<'_> {}
@@ -100,10 +113,9 @@ impl Validator for Assistant<'_> {
     /// Two blank lines give up on an unfinished entry, and show what it lacks.
     fn validate(&self, context: &mut ValidationContext) -> Result<ValidationResult> {
         let input = context.input();
-        Ok(match !input.ends_with("\n\n") && is_incomplete(&self.session.borrow(), input) {
-            true => ValidationResult::Incomplete,
-            false => ValidationResult::Valid(None),
-        })
+        let goes_on = !input.ends_with("\n\n") && is_incomplete(&self.session.borrow(), input);
+        self.unfinished.set((goes_on && !io::stdin().is_terminal()).then(|| input.into()));
+        Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
 
@@ -133,7 +145,11 @@ impl Hinter for Assistant<'_> {
             return None;
         }
         let earlier = HistoryHinter::new().hint(line, cursor, context);
-        let signature = || Some(format!("    {}", complete::current_call(line)?.heading()));
+        let signature = || {
+            let hint = format!("    {}", complete::current_call(line)?.heading());
+            let used = LONGEST_PROMPT + measure_text_width(line.rsplit('\n').next()?);
+            Some(truncate_str(&hint, terminal()?.columns.checked_sub(used + 1)?, "…").into())
+        };
         let earlier = earlier.filter(|rest| !rest.contains('\n')).map(Suggestion::Earlier);
         earlier.or_else(|| signature().map(Suggestion::Signature))
     }

@@ -5,6 +5,7 @@ mod complete;
 mod echo;
 mod editor;
 mod highlight;
+mod rows;
 
 use std::cell::RefCell;
 use std::mem::replace;
@@ -17,6 +18,7 @@ use super::activity::Activity;
 use super::options::Options;
 use super::output::{self, complain, say};
 use super::{failure, read_script};
+use crate::embed::missing_key;
 use crate::script::lexer::lex;
 use crate::{Error, ErrorKind, Interrupter, Script, ScriptError, Session};
 use editor::Editor;
@@ -108,11 +110,17 @@ impl Repl<'_> {
     fn evaluate(&self, code: &str) -> Outcome<Dynamic> {
         let mut session = self.session.borrow_mut();
         let script = compile(&session, &("\n".repeat(self.lines_before) + code))?;
-        let is_quiet = lex(code).last().is_some_and(|last| last.token == Token::SemiColon);
+        let lexemes = lex(code);
+        let is_quiet = lexemes.last().is_some_and(|last| last.token == Token::SemiColon);
         let value = match is_quiet {
             true => session.run_and_keep::<()>(&script)?.into(),
             false => session.run_and_keep(&script)?,
         };
+        if lexemes.len() == 3
+            && let Some(advice) = missing_key(&lexemes, session.variables())
+        {
+            output::remark(&advice);
+        }
         if self.brake.lock().is_pulled { Err(Error::Interrupted.into()) } else { Ok(value) }
     }
 

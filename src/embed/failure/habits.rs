@@ -37,6 +37,7 @@ pub fn advise(spot: &Spot, text: &str) -> Option<String> {
         (Token::Comma, Some(Token::LeftParen)) if !is_call => {
             "there are no tuples: write a list, such as `[2, 3]`"
         }
+        (Token::Modulo, _) if *at == 0 => "the REPL's commands start with a colon, as `:time` does",
         (Token::For, Some(Token::LeftBracket)) => "write `items.map(|x| …)`",
         (Token::Colon, Some(Token::LeftBrace)) if bracket == at.checked_sub(2) => {
             "a map starts with `#{`"

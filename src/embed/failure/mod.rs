@@ -9,7 +9,7 @@ use std::fmt;
 use annotate_snippets::Level;
 use rhai::{Engine, EvalAltResult, ParseError, Position, Scope, Token};
 
-pub use names::Defined;
+pub use names::{Defined, missing_key};
 
 use super::limits;
 use super::source::Source;
@@ -188,6 +188,13 @@ impl ScriptError {
         is_in_function: bool,
     ) -> Option<String> {
         let spot = || Spot::new(source, error.position());
+        if self.message.ends_with("not ()") {
+            let mut line = spot().lexemes;
+            line.retain(|lexeme| lexeme.position.line() == error.position().line());
+            if let Some(advice) = missing_key(&line, defined.variables) {
+                return Some(advice);
+            }
+        }
         match (error, &self.kind) {
             (EvalAltResult::ErrorParsing(..), _) => habits::advise(&spot(), &source.text),
             (EvalAltResult::ErrorVariableNotFound(name, _), _) => {

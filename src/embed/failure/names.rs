@@ -5,7 +5,7 @@ use rhai::{Scope, Token};
 use super::Spot;
 use crate::op::DType;
 use crate::script::help::{self, STOCK_FUNCTIONS, closest};
-use crate::script::lexer::open_brackets;
+use crate::script::lexer::{Lexeme, open_brackets};
 use crate::script::properties::PROPERTIES;
 use crate::script::registry::constants;
 
@@ -74,6 +74,9 @@ impl Defined<'_> {
             "True" | "False" => format!("write `{}`", name.to_lowercase()),
             _ if MODULES.contains(&name) => self.advise_module(name, spot),
             _ if let Ok(dtype) = name.parse::<DType>() => format!("write `{dtype}`"),
+            _ if spot.at > 1 && spot.lexemes[spot.at - 2].name() == Some("help") => {
+                format!("write `help(\"{name}\")`")
+            }
             _ if self.is_function(name) => format!("this is a function: write `{name}(…)`"),
             _ => {
                 let written = spot.lexemes[..spot.at].iter().filter_map(|lexeme| lexeme.name());
@@ -122,6 +125,23 @@ impl Spot {
 
 /// Each one costs a pass over the script.
 const MOST_DECLARATIONS: usize = 16;
+
+/// Finds a `map.key` that gives `()` because the map has no such key.
+pub fn missing_key(lexemes: &[Lexeme], variables: &Scope) -> Option<String> {
+    lexemes.windows(3).enumerate().find_map(|(at, link)| {
+        let is_call = lexemes
+            .get(at + 3)
+            .is_some_and(|next| matches!(next.token, Token::LeftParen | Token::Unit));
+        let (name, key) = (
+            link[0].name()?,
+            link[2].name().filter(|_| link[1].token == Token::Period && !is_call)?,
+        );
+        let map = variables.get(name)?.as_map_ref().ok().filter(|map| !map.contains_key(key))?;
+        let meant = closest(key, map.keys().map(|key| key.as_str()));
+        let advice = meant.map_or_else(|| format!("see `{name}.keys()`"), did_you_mean);
+        Some(format!("`{name}` has no `{key}`: {advice}"))
+    })
+}
 
 /// How one of arrhai's functions is called.
 pub fn usage(name: &str) -> Option<String> {

@@ -28,7 +28,7 @@ pub const FUNCTIONS: &[Function] = functions![
          max_rows?, encoding?, ndmin?, names?)",
         load,
     ),
-    /// Reads a text file's columns into a map by name: numbers as arrays, and text as lists.
+    /// Reads the columns of a CSV or other text file into a map by name: numbers as arrays, and text as lists.
     /// `dtype` is one for all columns of numbers, or a map such as #{ zip: "str", price: f32 }.
     /// > save("people.csv", #{ name: ["Ann", "Bob"], age: [31, 45] });
     /// > let people = load_table("people.csv");

@@ -29,6 +29,12 @@ fn a_paste_runs_whole_or_else_as_if_typed() {
 }
 
 #[test]
+fn lines_that_are_typed_ahead_all_run() {
+    let home = tempdir().unwrap();
+    Terminal::repl(home.path()).press("let a = 6;\rlet b = 7000;\ra * b\r").wait_for("42000");
+}
+
+#[test]
 fn tab_completes_each_kind_of_name() {
     let home = tempdir().unwrap();
     fs::write(home.path().join("readings.csv"), "").unwrap();
@@ -47,7 +53,8 @@ fn tab_completes_each_kind_of_name() {
         ("row.h", "row.height"),
         ("u::in", "u::inches("),
         ("sum(weights, #{ axis: 0, kee", "sum(weights, #{ axis: 0, keepdims: "),
-        (":expl", ":explain"),
+        (":expl", ":explain "),
+        ("row[\"he", "row[\"height\"]"),
         (":help indexi", ":help indexing"),
         (":device cp", ":device cpu"),
         (":load uni", ":load units.rhai"),

@@ -51,6 +51,9 @@ fn values_are_laid_out() {
         [1, "a", f32, 1..3, ()]
         #{ "a b": eye(2), count: 2, names: arange(500).to_list().map(|n| `n${n}`), rows: [ones(2)] }
         arange(40).to_list()
+        let t = #{ name: arange(99).to_list().map(|n| `row\t${n}`), share: arange(99).astype(f32) / 10 };
+        t
+        #{ a: arange(2), b: arange(2) > 0 }
         compute(ones(3));"#
     ));
 }
@@ -94,6 +97,7 @@ fn time_computes_what_is_assigned_and_explain_nothing() {
 fn a_script_can_lead_into_the_repl() {
     let (_, text, _) = outcome(program().args(["-i", "-e", "let a = 20;"]), "a + 1");
     assert!(text.ends_with("1> a + 1\n21\n"), "{text}");
+    assert!(session("[1,\n2,").contains("syntax error"));
 }
 
 #[test]
@@ -110,6 +114,10 @@ fn unknown_names_get_suggestions() {
         nothing_like_it(1)
         let f = |x| x; f(1)
         [1].push()
+        help(sum)
+        let table = #{ rain: weights };
+        table.rian
+        table.wind.mean()
         sum(weights, #{ axes: 0 })"
     ));
 }
@@ -141,6 +149,7 @@ fn numpy_habits_get_their_translation() {
         print('text')
         print(f"{a}")
         .5
+        %timeit a
         # comment"#
     ));
 }

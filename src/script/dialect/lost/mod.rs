@@ -2,27 +2,35 @@
 //! a parameter that is not read again. Only a run shows whether the value is an array, so each such
 //! statement gets a guard before it.
 
+mod parameters;
+
 use std::mem::{replace, take};
 
 use rhai::{
     AST, ASTFlags, ASTNode, BinaryExpr, Dynamic, Engine, Expr, FnCallExpr, ImmutableString, Module,
-    Position, ScriptFuncDef, ScriptFuncPayload, Stmt, StmtBlock, Token,
+    NativeCallContext, Position, ScriptFuncDef, ScriptFuncPayload, Stmt, StmtBlock, Token,
 };
 
 use crate::array::Array;
 use crate::script::RhaiResult;
 use crate::script::lexer::lex;
+use parameters::{is_lost, is_variable, written};
 
 /// NumPy's versions of these change their first argument.
 const IN_PLACE: [&str; 3] = ["sort", "add_at", "put_along_axis"];
 
-/// A method that fails with its argument if it is called on an array.
+/// A method that fails with a message if it is called on an array with axes, unless the script has
+/// its own function of the name that follows the message.
 const GUARD: &str = "refuse_lost_change";
 
 pub fn install(engine: &mut Engine) {
-    engine.register_fn(GUARD, |value: &mut Dynamic, message: ImmutableString| -> RhaiResult<()> {
-        if value.is::<Array>() { Err(message.into()) } else { Ok(()) }
-    });
+    let guard = |context: NativeCallContext, value: &mut Dynamic, message: &str, name: &str| {
+        let defines = |module: &Module| module.iter_script_fn_info().any(|own| own.2 == name);
+        let has_axes = value.read_lock::<Array>().is_some_and(|array| array.ndim() > 0);
+        let is_lost = has_axes && !context.iter_namespaces().any(defines);
+        if is_lost { RhaiResult::<()>::Err(message.into()) } else { Ok(()) }
+    };
+    engine.register_fn(GUARD, guard);
 }
 
 /// Adds the guards to the script that `text` was parsed to.
@@ -111,64 +119,20 @@ impl Walk {
             "this changes only the function's own copy of `{name}`, as arrays are values: \
              return `{name}`, and assign the result of the call"
         );
-        Some(method(variable.clone(), guard_call(message, variable.position())))
+        let Stmt::Assignment(parts) = statement else { return None };
+        Some(on_owner(&parts.1.lhs, guard_call(message, "", variable.position())))
     }
 }
 
-/// The variable that a statement changes as NumPy would in place: by an index, or by `+=`.
-fn written(statement: &Stmt) -> Option<&Expr> {
-    let Stmt::Assignment(parts) = statement else { return None };
-    match &parts.1.lhs {
-        Expr::Index(link, ..) | Expr::Dot(link, ..) => Some(&link.lhs),
-        variable => parts.0.is_op_assignment().then_some(variable),
-    }
-}
-
-fn is_variable(expression: &Expr, name: &str) -> bool {
-    matches!(expression, Expr::Variable(parts, ..) if parts.1 == name && parts.2.is_empty())
-}
-
-/// Whether a body changes a parameter, and from then on reads it only to change it further.
-fn is_lost(name: &str, body: &StmtBlock) -> bool {
-    let is_write = |node: &ASTNode| matches!(node, ASTNode::Stmt(statement) if written(statement).is_some_and(|variable| is_variable(variable, name)));
-    let (mut first_write, mut last_read, mut is_doubtful) = (None, None, false);
-    let mut visit = |path: &[ASTNode]| {
-        let node = path[path.len() - 1];
-        match node {
-            // What a loop reads before the write, it reads after it too.
-            _ if is_write(&node) => {
-                first_write
-                    .get_or_insert(path.iter().find_map(loop_start).unwrap_or(node.position()));
-            }
-            ASTNode::Expr(read) if is_variable(read, name) && !path.iter().any(is_write) => {
-                last_read = last_read.max(Some(read.position()));
-            }
-            ASTNode::Stmt(statement) => is_doubtful |= obscures(statement, name),
-            _ => {}
+/// Calls a method on the part of a chain that comes before any index, as `m.w` does in `m.w[0]`.
+fn on_owner(chain: &Expr, call: Expr) -> Expr {
+    match chain {
+        Expr::Dot(link, flags, position) => {
+            let link = BinaryExpr { lhs: link.lhs.clone(), rhs: on_owner(&link.rhs, call) };
+            Expr::Dot(link.into(), *flags, *position)
         }
-        true
-    };
-    body.iter().for_each(|statement| _ = statement.walk(&mut Vec::new(), &mut visit));
-    !is_doubtful && last_read < first_write
-}
-
-/// Where the part that repeats begins.
-fn loop_start(node: &ASTNode) -> Option<Position> {
-    match node {
-        ASTNode::Stmt(Stmt::For(parts, _)) => Some(parts.2.body.position()),
-        ASTNode::Stmt(Stmt::While(_, position) | Stmt::Do(.., position)) => Some(*position),
-        _ => None,
-    }
-}
-
-/// Whether a statement gives a name another meaning, or may read it where a walk does not look.
-fn obscures(statement: &Stmt, name: &str) -> bool {
-    match statement {
-        Stmt::Var(parts, ..) => parts.0.name == name,
-        Stmt::For(parts, _) => parts.0.name == name,
-        Stmt::Share(variables) => variables.iter().any(|variable| variable.0.name == name),
-        Stmt::BreakLoop(value, ..) => value.is_some(),
-        _ => false,
+        Expr::Index(link, ..) => method(link.lhs.clone(), call),
+        last => method(last.clone(), call),
     }
 }
 
@@ -179,7 +143,7 @@ fn dropped_result(statement: &Stmt) -> Option<Expr> {
         let message = format!(
             "the result of `{name}` is dropped, and arrays never change in place: write `a = {name}(a…)`"
         );
-        Some(guard_call(message, position))
+        Some(guard_call(message, name, position))
     };
     let guard = match statement {
         Stmt::FnCall(call, position) => {
@@ -221,11 +185,11 @@ fn method(receiver: Expr, call: Expr) -> Expr {
     Expr::Dot(BinaryExpr { lhs: receiver, rhs: call }.into(), ASTFlags::empty(), position)
 }
 
-fn guard_call(message: String, position: Position) -> Expr {
+fn guard_call(message: String, name: &str, position: Position) -> Expr {
     thread_local! {
         // Only the parser can hash a call.
         static CALL: Box<FnCallExpr> = {
-            let ast = Engine::new_raw().compile(format!("x.{GUARD}(y)")).expect("it parses");
+            let ast = Engine::new_raw().compile(format!("x.{GUARD}(y, z)")).expect("it parses");
             let [Stmt::Expr(chain)] = ast.statements() else { unreachable!("one expression") };
             match last_link(&mut chain.clone()) {
                 Expr::MethodCall(call, _) => call.clone(),
@@ -235,5 +199,6 @@ fn guard_call(message: String, position: Position) -> Expr {
     }
     let mut call = CALL.with(Clone::clone);
     call.args[0] = Expr::StringConstant(message.into(), position);
+    call.args[1] = Expr::StringConstant(name.into(), position);
     Expr::MethodCall(call, position)
 }
