@@ -138,13 +138,23 @@ impl<'a> Body<'a> {
         let (mut cursor, mut rows) = (self.cursor(range.start), 0);
         while cursor.at < range.end && rows < most {
             let (row, mut cell) = (cursor.at, 0);
-            let outcome = match cursor.skip_empty_line() {
+            let outcome = match cursor.skip_empty_line() && !self.takes_back(&mut cursor, row) {
                 true => cursor.check_stop(),
                 false => self.read_row(&mut cursor, &mut sink, &mut cell).map(|()| rows += 1),
             };
             outcome.map_err(|cause| Fault { row, cell, cause })?;
         }
         Ok(Chunk { sink, rows, end: cursor.at })
+    }
+
+    /// Goes back to a line that was passed over, if it is a row after all.
+    #[cold]
+    fn takes_back(&self, cursor: &mut Cursor, line: usize) -> bool {
+        let is_row = self.layout.is_row(self.cursor(line));
+        if is_row {
+            cursor.at = line;
+        }
+        is_row
     }
 
     /// After an error, `cell` is where it is.
@@ -178,11 +188,14 @@ impl<'a> Body<'a> {
     }
 
     pub fn explain(&self, Fault { row, cell, cause }: Fault) -> Cause {
-        let Layout { start, ref columns, ref names, .. } = self.layout;
+        let Layout { first_row, ref columns, ref names, .. } = self.layout;
         let name = || names.as_ref()?.get(cell.checked_sub(columns.start)?);
         let name = name().map_or(String::new(), |name| format!(" ({})", excerpt(name)));
-        let advice =
-            if row == start { "; `skiprows` and `header` say where the data starts" } else { "" };
+        let advice = if row == first_row {
+            "; `skiprows` and `header` say where the data starts"
+        } else {
+            ""
+        };
         let (row, column) = (row_number(self.text, row), cell + 1);
         format!("row {row}, column {column}{name}: {cause}{advice}").into()
     }

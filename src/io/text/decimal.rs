@@ -1,5 +1,7 @@
 //! Finds whether a table's decimal mark is a point or a comma.
 
+use rustc_hash::FxHashSet;
+
 use super::Options;
 use super::body::{Body, Fault, Sink};
 use super::cursor::Cursor;
@@ -38,6 +40,7 @@ impl Body<'_> {
                 Ok(())
             })?;
         }
+        let has_groups = [0, 1].map(|decimal| marks.has_groups(decimal));
         let is_comma = match (marks.certain, marks.doubtful) {
             ([points, commas], _) if points + commas > 0 => commas > points,
             (_, [None, Some(_)]) if is_continental => true,
@@ -45,7 +48,7 @@ impl Body<'_> {
             (_, [_, Some(doubt)]) => return Err(self.ambiguous(doubt, ',')),
             _ => false,
         };
-        let has_groups = marks.has_both[usize::from(is_comma)];
+        let has_groups = has_groups[usize::from(is_comma)];
         Ok(Notation { decimal: if is_comma { ',' } else { '.' }, has_groups })
     }
 
@@ -68,6 +71,8 @@ struct Marks {
     has_both: [bool; 2],
     /// The first number in which it may be either.
     doubtful: [Option<Doubt>; 2],
+    /// The columns that have a number of either sort.
+    slots: [FxHashSet<usize>; 2],
 }
 
 struct Doubt {
@@ -77,10 +82,19 @@ struct Doubt {
 }
 
 impl Marks {
+    /// Whether, with this decimal mark, the other is between thousands. In a column that has both,
+    /// as in `1,5` above `1.234`, it may as well be a slip.
+    fn has_groups(&self, decimal: usize) -> bool {
+        let other = 1 - decimal;
+        let only_groups = self.certain[other] == 0 && self.doubtful[other].is_some();
+        self.has_both[decimal] || only_groups && self.slots[0].is_disjoint(&self.slots[1])
+    }
+
     fn add(&mut self, later: Marks) {
         for (mark, doubt) in later.doubtful.into_iter().enumerate() {
             self.certain[mark] += later.certain[mark];
             self.has_both[mark] |= later.has_both[mark];
+            self.slots[mark].extend(&later.slots[mark]);
             self.doubtful[mark] = self.doubtful[mark].take().or(doubt);
         }
     }
@@ -94,6 +108,7 @@ impl Sink for Marks {
             if !text.contains(notation.decimal) || !notation.reads(&text) {
                 continue;
             }
+            self.slots[mark].insert(slot);
             if notations[1 - mark].reads(&text) {
                 self.doubtful[mark].get_or_insert_with(|| Doubt {
                     at,

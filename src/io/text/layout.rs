@@ -4,22 +4,25 @@
 use std::sync::atomic::AtomicBool;
 
 use super::cursor::{Cursor, SPACES};
-use super::sample::{Kind, Line, Sample, commonest};
+use super::sample::{Kind, Line, Sample};
+use super::survey::Survey;
 use super::{Options, row_number};
 use crate::io::{Outcome, refuse};
 
 pub struct Layout {
     pub delimiter: u8,
-    /// Where the first row of data starts.
+    /// Where the rows start: below the header, or else at the first of them.
     pub start: usize,
+    /// Where the first row starts, past any blank lines.
+    pub first_row: usize,
     /// The cells of a row that hold the table. A spreadsheet may save empty ones on both sides.
     pub columns: std::ops::Range<usize>,
     /// One for each column, if there is a header.
     pub names: Option<Vec<String>>,
     /// The file quotes its text and not its numbers, so a number in quotes is text.
     pub quotes_mark_text: bool,
-    /// The first row has text, so it might be a header.
-    pub opens_with_text: bool,
+    /// The first column is text, so a line that starts with `# ` may be a row.
+    starts_with_text: bool,
 }
 
 impl Layout {
@@ -28,35 +31,28 @@ impl Layout {
         let Sample { delimiter, width, ref lines, .. } = sample;
         let usual = lines.iter().filter(|line| line.kinds.len() == width);
         let span = usual.map(Line::extent).max().unwrap_or(width).max(1);
-        let survey = Survey { lines, span, delimiter };
+        let survey = Survey { text, lines, span, delimiter };
 
         let header = match options.header {
+            Some(true) if survey.omits_row_names(0) => Some(0),
             Some(true) => Some(survey.titles()),
             Some(false) => None,
             None if is_numbering(&text[lines[0].start..lines[0].end], delimiter) => Some(0),
             None => survey.header(),
         };
         let first = header.map_or_else(|| survey.titles_above_numbers(), |header| header + 1);
-        let start = match header {
-            Some(header) => lines[header].end,
-            None => lines[first].start,
-        };
-        if header.is_none() && options.delimiter.is_none() && survey.may_be_one_column(first, text)
-        {
-            refuse!(
-                "row {}, column 1: the comma may part two columns or be a decimal mark: set \
-                 #{{ delimiter: \",\" }} or #{{ decimal: \",\" }}",
-                row_number(text, start)
-            );
-        }
-
         let cursor = |at| Cursor::new(text, at, delimiter, stop);
         let names = match (header, sample.comment) {
-            (Some(header), _) => Some(header_cells(text, cursor(lines[header].start), span)?),
+            (Some(header), _) => Some(header_cells(&survey, header, cursor(lines[header].start))?),
             (None, Some(comment)) if options.header.is_none() => commented(cursor(comment), span),
             _ => None,
         };
+        if header.is_none() {
+            check_doubts(&survey, first, options, names.is_some())?;
+        }
+
         let rows = &lines[first..];
+        let first_row = rows.first().map_or(text.len(), |row| row.start);
         let is_vacant = |column: &usize| {
             let is_empty = |line: &Line| line.kinds.get(*column) == Some(&Kind::Empty);
             header.is_some_and(|header| lines[header..].iter().all(is_empty))
@@ -64,14 +60,41 @@ impl Layout {
         let margin = (0..span - 1).take_while(is_vacant).count();
         Ok(Layout {
             delimiter,
-            start,
+            start: header.map_or(first_row, |header| lines[header].end),
+            first_row,
             columns: margin..span,
             names: names.map(|names| names[margin..].to_vec()),
-            quotes_mark_text: header.is_some_and(|header| lines[header].is_all_quoted)
-                && rows.iter().any(|line| line.has_bare_number),
-            opens_with_text: rows.first().is_some_and(|line| line.has(Kind::Text)),
+            quotes_mark_text: header.is_some_and(|header| survey.quotes_mark_text(header)),
+            starts_with_text: rows.is_empty() || rows.iter().any(Line::starts_with_text),
         })
     }
+
+    /// Whether a line that looks like a comment has the cells of a row.
+    pub fn is_row(&self, line: Cursor) -> bool {
+        self.starts_with_text && line.is_comment() && cells(line, self.columns.end).is_ok()
+    }
+}
+
+/// Refuses rows with no header above them that can be read in two ways, unless an option picks one.
+fn check_doubts(survey: &Survey, first: usize, options: &Options, is_named: bool) -> Outcome<()> {
+    let row = || row_number(survey.text, survey.lines[first].start);
+    if options.delimiter.is_none()
+        && let Some(doubt) = survey.may_be_one_column(first)
+    {
+        refuse!("row {}, column 1: {doubt}", row());
+    }
+    if options.header.is_none()
+        && !is_named
+        && let Some(cell) = survey.may_be_header(first)
+    {
+        refuse!(
+            "row {}, column {}: this row may be names or data: set #{{ header: true }} or \
+             #{{ header: false }}, or `skiprows` if it is a title",
+            row(),
+            cell + 1
+        );
+    }
+    Ok(())
 }
 
 fn sample(text: &str, options: &Options, stop: &AtomicBool) -> Outcome<Sample> {
@@ -107,9 +130,11 @@ fn is_numbering(line: &str, delimiter: u8) -> bool {
     delimiter != char::from(SPACES) && line.trim_end().strip_prefix(delimiter).is_some_and(counts)
 }
 
-fn header_cells(text: &str, cursor: Cursor, span: usize) -> Outcome<Vec<String>> {
-    let start = cursor.at;
-    cells(cursor, span).map_err(|cause| format!("row {}: {cause}", row_number(text, start)).into())
+fn header_cells(survey: &Survey, header: usize, cursor: Cursor) -> Outcome<Vec<String>> {
+    let (start, unnamed) = (cursor.at, usize::from(survey.omits_row_names(header)));
+    let names = cells(cursor, survey.span - unnamed)
+        .map_err(|cause| format!("row {}: {cause}", row_number(survey.text, start)))?;
+    Ok([vec![String::new(); unnamed], names].concat())
 }
 
 /// The cells of a line, which must have this many.
@@ -129,83 +154,4 @@ fn cells(mut cursor: Cursor, span: usize) -> Outcome<Vec<String>> {
 fn commented(mut cursor: Cursor, span: usize) -> Option<Vec<String>> {
     cursor.at += cursor.rest().iter().take_while(|&&byte| byte == b'#').count();
     cells(cursor, span).ok()
-}
-
-/// The first lines of a table with `span` columns.
-struct Survey<'a> {
-    lines: &'a [Line],
-    span: usize,
-    delimiter: u8,
-}
-
-impl Survey<'_> {
-    /// How many lines at the top are titles by their shape alone.
-    fn titles(&self) -> usize {
-        let is_title = |line: &&Line| {
-            let is_lone = line.kinds.len() == 1 && !line.has(Kind::Number);
-            line.extent() < self.span && (is_lone || line.precedes_blank)
-        };
-        let count = self.lines.iter().take_while(is_title).count();
-        if 2 * count < self.lines.len() { count } else { 0 }
-    }
-
-    /// How many lines are titles above rows that start with numbers and have no header.
-    fn titles_above_numbers(&self) -> usize {
-        let is_title = |line: &&Line| {
-            let is_words = self.delimiter == SPACES || line.precedes_blank;
-            let is_lone = line.filled() == 1 && self.span > 1;
-            line.kinds[0] == Kind::Text && (is_lone || is_words && !line.fits(self.span))
-        };
-        let count = self.lines.iter().take_while(is_title).count();
-        self.lines.get(count).filter(|line| line.kinds[0] == Kind::Number).map_or(0, |_| count)
-    }
-
-    /// The fullest line of words above the first that is surely data.
-    fn header(&self) -> Option<usize> {
-        let Survey { lines, span, .. } = *self;
-        let bare = lines.iter().position(|line| line.has_bare_number).unwrap_or(0);
-        // Above bare numbers, those in quotes are names.
-        let has_number =
-            |at: usize| lines[at].has(Kind::Number) && !(at < bare && lines[at].is_all_quoted);
-        let usual = commonest(lines.iter().filter(|line| line.fits(span)).map(Line::extent))?;
-        let is_data = |&at: &usize| {
-            let line = &lines[at];
-            let is_full = line.fits(span) && line.extent() >= usual;
-            match (line.has(Kind::Text), line.has(Kind::Numeral)) {
-                (false, false) => has_number(at),
-                (false, true) => is_full && (has_number(at) || span == 1),
-                (true, _) => is_full && has_number(at),
-            }
-        };
-        let Some(data) = (0..lines.len()).find(is_data) else { return Some(self.titles()) };
-
-        let is_numeric = |column: usize| {
-            lines[data..].iter().any(|line| matches!(line.kinds.get(column), Some(Kind::Number)))
-        };
-        let names_numbers = |line: &Line| {
-            let mut named = (0..span).filter(|&column| line.kinds[column] != Kind::Empty);
-            span == 1 || line.kinds[0] == Kind::Empty || named.any(is_numeric)
-        };
-        let is_header = |&at: &usize| {
-            let line = &lines[at];
-            let is_wide = line.filled() > 1 || line.extent() == span;
-            line.fits(span) && is_wide && !has_number(at) && names_numbers(line)
-        };
-        // In one column, or between spaces, a title can have the shape of the header below it.
-        let may_be_title = span == 1 || self.delimiter == SPACES;
-        let rank = |&at: &usize| (lines[at].filled(), !(may_be_title && lines[at].precedes_blank));
-        (0..data).rev().filter(is_header).max_by_key(rank)
-    }
-
-    /// Whether the line above `first` could as well be the header of numbers with decimal commas.
-    fn may_be_one_column(&self, first: usize, text: &str) -> bool {
-        let is_fraction = |line: &Line| {
-            let cells = text[line.start..line.end].trim().trim_start_matches('-');
-            cells.bytes().all(|byte| byte.is_ascii_digit() || byte == b',')
-        };
-        let is_name = |line: &Line| line.kinds.len() == 1 && !line.precedes_blank;
-        (self.delimiter, self.span) == (b',', 2)
-            && self.lines[..first].last().is_some_and(is_name)
-            && self.lines[first..].iter().all(is_fraction)
-    }
 }

@@ -1,7 +1,7 @@
 //! Tables in text: CSV and its kin, as programs, people and spreadsheets save them.
 //!
-//! The first lines show the delimiter (`sample`) and where the data starts (`layout`). Then threads
-//! share the rows (`body`), to make one array (`matrix`) or a column for each name (`table`).
+//! The first lines show the delimiter (`sample`) and where the data starts (`survey`, `layout`). Then
+//! threads share the rows (`body`), to make one array (`matrix`) or a column for each name (`table`).
 
 mod body;
 mod cursor;
@@ -10,6 +10,7 @@ mod layout;
 mod matrix;
 mod notation;
 mod sample;
+mod survey;
 mod table;
 mod value;
 mod write;

@@ -33,6 +33,11 @@ pub struct Line {
     pub kinds: Vec<Kind>,
     pub is_all_quoted: bool,
     pub has_bare_number: bool,
+    /// A number is in quotes that no comma calls for.
+    pub has_quoted_number: bool,
+    pub has_fraction: bool,
+    /// Its cells are exactly 0, 1, 2 and so on.
+    pub counts: bool,
     has_comma: bool,
     pub precedes_blank: bool,
 }
@@ -64,7 +69,8 @@ impl Kind {
 
 impl Line {
     fn read(cursor: &mut Cursor) -> Line {
-        let mut line = Line { start: cursor.at, is_all_quoted: true, ..Line::default() };
+        let mut line =
+            Line { start: cursor.at, is_all_quoted: true, counts: true, ..Line::default() };
         if line.read_cells(cursor).is_err() {
             // It counts as data, so that it is not passed over and its error comes later.
             line = Line { start: line.start, kinds: vec![Kind::Number], ..Line::default() };
@@ -77,10 +83,15 @@ impl Line {
         loop {
             let cell = cursor.cell()?;
             let kind = Kind::of(&cell.text);
+            self.counts = self.counts && cell.text == self.kinds.len().to_string();
             self.kinds.push(kind);
             self.is_all_quoted &= cell.is_quoted;
             self.has_comma |= cell.text.contains(',');
-            self.has_bare_number |= kind == Kind::Number && !cell.is_quoted;
+            if kind == Kind::Number {
+                self.has_bare_number |= !cell.is_quoted;
+                self.has_quoted_number |= cell.is_quoted && !cell.text.contains(',');
+                self.has_fraction |= cell.text.contains(['.', ',']);
+            }
             if !cursor.advance()? {
                 return Ok(());
             }
@@ -91,7 +102,11 @@ impl Line {
         self.kinds.contains(&kind)
     }
 
-    fn count(&self, kind: Kind) -> usize {
+    pub fn starts_with_text(&self) -> bool {
+        matches!(self.kinds[0], Kind::Text | Kind::Numeral)
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
         self.kinds.iter().filter(|&&other| other == kind).count()
     }
 
@@ -150,8 +165,9 @@ impl Sample {
 
     /// Fewer lines of an odd width are better, then fewer cells that are nearly numbers, then more numbers.
     fn scored(mut self) -> Option<(impl Ord + Copy + use<>, Sample)> {
-        // Any words have spaces between them, so only lines with numbers speak for those.
+        // Any words have spaces between them, so only lines with numbers or quotes speak for those.
         let speaks = |line: &&Line| match self.delimiter {
+            SPACES if line.is_all_quoted => line.kinds.len() > 1,
             SPACES => line.has_bare_number && (line.kinds.len() > 1 || !line.has_comma),
             _ => line.kinds.len() > 1,
         };

@@ -26,7 +26,7 @@ pub fn load_table(input: &Input, options: &Options) -> Outcome<Vec<(String, Entr
     let body = Body::find(job, &text, options)?;
     job.check_entries(body.picked.len())?;
     let (tallies, rows) = survey(&body)?;
-    let names = names(&body, options)?;
+    let names = names(&body)?;
     let conversions = conversions(&tallies, &names, &options.types)?;
     check_sizes(job, &conversions, rows, text.len())?;
 
@@ -57,14 +57,8 @@ pub fn load_table(input: &Input, options: &Options) -> Outcome<Vec<(String, Entr
 }
 
 /// A column with no name is called by its position, as in `column0`.
-fn names(body: &Body, options: &Options) -> Outcome<Vec<String>> {
+fn names(body: &Body) -> Outcome<Vec<String>> {
     let given = body.layout.names.as_ref();
-    if given.is_none() && body.layout.opens_with_text && options.header.is_none() {
-        refuse!(
-            "the first row has both text and numbers, so it may be names or data: set \
-             #{{ header: true }} or #{{ header: false }}"
-        );
-    }
     let mut seen = FxHashSet::default();
     let name = |&column: &usize| {
         let name = match given.map(|names| unguarded(&names[column])) {
@@ -152,7 +146,9 @@ struct Tally {
     flags: usize,
     texts: usize,
     is_marked_text: bool,
-    needs_float: bool,
+    has_leading_zero: bool,
+    has_real: bool,
+    has_missing: bool,
     /// Of its integers, and 0.
     least: i128,
     greatest: i128,
@@ -164,20 +160,24 @@ impl Tally {
         self.flags += other.flags;
         self.texts += other.texts;
         self.is_marked_text |= other.is_marked_text;
-        self.needs_float |= other.needs_float;
+        self.has_leading_zero |= other.has_leading_zero;
+        self.has_real |= other.has_real;
+        self.has_missing |= other.has_missing;
         self.least = self.least.min(other.least);
         self.greatest = self.greatest.max(other.greatest);
     }
 
     /// A column that is mostly numbers is numbers, so that a stray word in it is an error.
     fn dtype(&self) -> Option<DType> {
-        if self.is_marked_text || self.texts > self.numbers + self.flags {
+        // Such as zip codes, whose zeros a number would lose.
+        let is_codes = self.has_leading_zero && !self.has_real && self.texts == 0;
+        if self.is_marked_text || is_codes || self.texts > self.numbers + self.flags {
             return None;
         }
         let holds =
             |dtype: &DType| dtype.bounds().0 <= self.least && self.greatest <= dtype.bounds().1;
         let exact = match (self.numbers, self.flags) {
-            _ if self.needs_float => None,
+            _ if self.has_real || self.has_missing => None,
             (0, 0) => None,
             (0, _) => Some(DType::Bool),
             _ => [DType::I64, DType::U64].into_iter().find(holds),
@@ -197,16 +197,19 @@ impl Sink for Survey {
     fn take(&mut self, slot: usize, cursor: &mut Cursor) -> Outcome<()> {
         let tally = &mut self.tallies[slot];
         cursor.skip_padding();
-        tally.is_marked_text |= self.quotes_mark_text && cursor.rest().starts_with(b"\"");
+        let written = cursor.rest();
+        tally.is_marked_text |= self.quotes_mark_text && written.starts_with(b"\"");
         let mut integer = |integer: i128| {
             tally.numbers += 1;
+            tally.has_leading_zero |=
+                matches!(written, [b'0', b'0'..=b'9', ..] | [b'"', b'0', b'0'..=b'9', ..]);
             (tally.least, tally.greatest) = (tally.least.min(integer), tally.greatest.max(integer));
         };
         match Value::read(cursor, self.notation, DType::F64)? {
             Value::Whole(number) => integer((number as i64).into()),
             Value::Large { exact, .. } => integer(exact),
-            Value::Real(_) => (tally.numbers, tally.needs_float) = (tally.numbers + 1, true),
-            Value::Missing => tally.needs_float = true,
+            Value::Real(_) => (tally.numbers, tally.has_real) = (tally.numbers + 1, true),
+            Value::Missing => tally.has_missing = true,
             Value::Flag(_) => tally.flags += 1,
             // A number in another notation must not turn its column into text.
             Value::Text(cell) if Notation::any_reads(&cell.text) => tally.numbers += 1,

@@ -63,8 +63,45 @@ fn a_stray_word_among_numbers_is_an_error_until_a_dtype_is_given() {
     refused(text, "", "row 4, column 1 (\"zip\"): \"K1A\" is not a number");
     reads(text, "dtype: #{ zip: `str`, x: u8 }", r#"x u8 [1 2 3]; zip ["01234", "99999", "K1A"]"#);
     reads("a,b\nx,1\n", "dtype: f32", "a [\"x\"]; b f32 [1.]");
-    refused("a,b\n0.5,\"1,234\"\n", "", "set `decimal` or `thousands`");
+    reads("a,b\n0.5,\"1,234\"\n", "", "a f64 [0.5]; b i64 [1234]");
+    refused("a,b\n1,0.5\n2,\"1,234\"\n", "", "set `decimal` or `thousands`");
     refused("name\nAnn\nBob\nLee, Cy\n", "", "row 1: the header ends at column 1");
+}
+
+#[test]
+fn a_header_from_r_has_no_cell_above_the_row_names() {
+    let expected = r#"a f64 [1.5 3.5]; b i64 [2 4]; column0 ["1", "2"]"#;
+    reads("\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" 3.5 4", "", expected);
+    reads("\"a\"\n\"1\" 5\n", "", r#"a i64 [5]; column0 ["1"]"#);
+    let named = "\"a\" \"b\"\n\"Ann\" 1 2\n";
+    refused(named, "", "row 1, column 3: the row ends early");
+    reads(named, "header: true", r#"a i64 [1]; b i64 [2]; column0 ["Ann"]"#);
+}
+
+#[test]
+fn a_row_of_text_is_not_a_comment() {
+    reads("name\nfoo\n# of things\nbar", "", r##"name ["foo", "# of things", "bar"]"##);
+    reads("key n\na 1\n# 2\n# half way\nb 3\n", "", r##"key ["a", "#", "b"]; n i64 [1 2 3]"##);
+    reads("n\n1\n# half way\n2\n", "", "n i64 [1 2]");
+}
+
+#[test]
+fn whole_numbers_with_leading_zeros_are_text() {
+    let text = "zip,n,x\n007,0,01.5\n,10,02\n12345,5,3\n";
+    reads(text, "", r#"n i64 [ 0 10  5]; x f64 [1.5 2.  3. ]; zip ["007", "", "12345"]"#);
+    reads("\"zip\",\"n\"\n\"007\",\"1\"\n", "", r#"n i64 [1]; zip ["007"]"#);
+    reads("month\n01\n12\n", "dtype: #{ month: u8 }", "month u8 [ 1 12]");
+}
+
+#[test]
+fn a_saved_table_of_only_text_stays_text() {
+    let script = r#"let tables = [#{ zip: ["007", "010"], n: ["a", "b"] }, #{ zip: ["007", "010"] },
+             #{ id: ["1", "2.5"] }, #{ id: ["1", "2"], n: ["a, b", "c, d"] }];
+         [`a.csv`, `a.tsv`, `a.txt`].map(|name| tables.map(|table| {
+             save(name, table);
+             load_table(name) == table
+         }))"#;
+    Folder::new().shows(script, &format!("{:?}", [[true; 4]; 3]));
 }
 
 #[test]

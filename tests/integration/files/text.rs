@@ -77,13 +77,13 @@ fn one_row_or_column_has_one_axis_unless_more_are_asked_for() {
 fn options_pick_columns_rows_and_notation() {
     let text = "name,x,y\nAnn,1,2\nBob,3,4.0\nTotal,4,6\n";
     reads(text, "usecols: [`y`, 1], dtype: u8, max_rows: 2", "[[2, 1], [4, 3]]");
-    reads(text, "usecols: -1, skiprows: 2", "[4.0, 6.0]");
+    reads(text, "usecols: -1, skiprows: 2, header: false", "[4.0, 6.0]");
     reads("0,1\n5,6\n", "header: true", "[5.0, 6.0]");
     reads("1:2\n", "delimiter: ':'", "[1.0, 2.0]");
     reads("x\n1,5\n2\n", "decimal: `,`", "[1.5, 2.0]");
     reads("1.234;2.000\n", "thousands: `.`", "[1234.0, 2000.0]");
-    reads("Ann,1\nBob,2\n", "usecols: 1", "[1.0, 2.0]");
-    reads("Ann,,\nBob,2,3\n", "usecols: 1", "[NaN, 2.0]");
+    reads("Ann,1\nBob,2\n", "usecols: 1, header: false", "[1.0, 2.0]");
+    reads("Ann,,\nBob,2,3\n", "usecols: 1, header: false", "[NaN, 2.0]");
     refused(text, "usecols: `z`", "the names are \"name\", \"x\", \"y\"");
     refused(text, "usecols: 3", "there are 3 columns");
     refused(text, "usecols: [1, `x`]", "twice");
@@ -122,6 +122,56 @@ fn what_can_be_read_in_two_ways_is_an_error() {
     refused("x\n1,5\n2,5\n", "", "row 2, column 1: the comma may part two columns");
     refused("x\n1,5\n2\n3\n", "", "a decimal comma needs");
     refused("1,5;2,5\n1.234;3\n", "", "row 2, column 1: \"1.234\" is not written as the other");
+}
+
+#[test]
+fn a_first_row_that_may_be_names_needs_the_header_option() {
+    for (text, options) in [
+        ("country,2019,2020\nNO,1.5,2.5\nSE,3.5,4.5\n", "usecols: [1, 2],"),
+        (",2019,2020\nNO,1.5,2.5\nSE,3.5,4.5\n", "usecols: [1, 2],"),
+        ("0,1\n1.5,2.5\n3.5,4.5\n", ""),
+        ("Results\n0;1\n1,5;2,5\n3,5;4,5\n", ""),
+    ] {
+        refused(text, options, "column 1: this row may be names or data");
+        reads(text, &format!("{options} header: true"), "[[1.5, 2.5], [3.5, 4.5]]");
+    }
+    refused("0\n0.5\n1.0\n", "", "row 1, column 1: this row may be names or data");
+    reads("0,1\n0.5,2\n", "header: false", "[[0.0, 1.0], [0.5, 2.0]]");
+    reads("0,1\n2,3\n", "", "[[0.0, 1.0], [2.0, 3.0]]");
+    reads("0.0,1.0\n0.5,3.0\n", "", "[[0.0, 1.0], [0.5, 3.0]]");
+    reads("0\n0.5\n1\n", "", "[0.0, 0.5, 1.0]");
+}
+
+#[test]
+fn spaces_below_one_name_may_part_thousands() {
+    let text = "amount\n1 234\n5 678\n";
+    refused(text, "", "row 2, column 1: the space may part columns or thousands");
+    refused("amount\n1 234,5\n5 678,5\n", "", "the space may part");
+    reads(text, "delimiter: ` `", "[[1.0, 234.0], [5.0, 678.0]]");
+    reads("Results\n1 234\n5 67\n", "", "[[1.0, 234.0], [5.0, 67.0]]");
+}
+
+#[test]
+fn a_title_of_the_tables_shape_is_passed_over_only_if_no_data_can_be_lost() {
+    reads("Results, day one\n\nx,y\n1,2\n4,5", "", "[[1.0, 2.0], [4.0, 5.0]]");
+    refused("x,y\n\n?,?\n1,2\n", "", "row 3, column 1 (\"x\")");
+    refused("name,mark\n\nAnn,absent\nBob,3\n", "usecols: 1", "row 3, column 2 (\"mark\")");
+    for (text, options, expected) in [
+        ("Weights\nkg\n70\n80", "", "[70.0, 80.0]"),
+        ("Run 3\nx y\n1 2\n4 5", "", "[[1.0, 2.0], [4.0, 5.0]]"),
+        ("Results, day one\n\nname,mark\nAnn,3\nBob,4\n", "usecols: 1,", "[3.0, 4.0]"),
+    ] {
+        refused(text, options, "`skiprows`");
+        reads(text, &format!("{options} skiprows: 1"), expected);
+    }
+}
+
+#[test]
+fn a_fraction_settles_the_thousands_of_another_column() {
+    let expected = "[[1234.0, 0.25], [12500.0, 0.5]]";
+    reads("item,revenue,margin\nA,\"1,234\",0.25\nB,\"12,500\",0.5", "usecols: [1, 2]", expected);
+    reads("1.234;0,25\n12.500;0,5\n", "", expected);
+    refused("1.234;0,25\n12.5;0,5\n3;0,5\n", "", "row 1, column 1: \"1.234\" is not written as");
 }
 
 #[test]
