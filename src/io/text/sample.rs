@@ -33,8 +33,8 @@ pub struct Line {
     pub kinds: Vec<Kind>,
     pub is_all_quoted: bool,
     pub has_bare_number: bool,
-    /// A number is in quotes that no comma calls for.
-    pub has_quoted_number: bool,
+    /// Its first cell of text, and that cell's column.
+    pub word: Option<(usize, String)>,
     pub has_fraction: bool,
     /// Its cells are exactly 0, 1, 2 and so on.
     pub counts: bool,
@@ -84,12 +84,14 @@ impl Line {
             let cell = cursor.cell()?;
             let kind = Kind::of(&cell.text);
             self.counts = self.counts && cell.text == self.kinds.len().to_string();
+            if kind == Kind::Text && self.word.is_none() {
+                self.word = Some((self.kinds.len(), cell.text.to_string()));
+            }
             self.kinds.push(kind);
             self.is_all_quoted &= cell.is_quoted;
             self.has_comma |= cell.text.contains(',');
             if kind == Kind::Number {
                 self.has_bare_number |= !cell.is_quoted;
-                self.has_quoted_number |= cell.is_quoted && !cell.text.contains(',');
                 self.has_fraction |= cell.text.contains(['.', ',']);
             }
             if !cursor.advance()? {

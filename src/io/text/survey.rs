@@ -98,11 +98,8 @@ impl Survey<'_> {
 
     /// Whether quotes set some cells apart. In a file that quotes every cell they say nothing.
     pub fn quotes_mark_text(&self, header: usize) -> bool {
-        let rows = || self.lines[header + 1..].iter();
-        match self.lines[header].is_all_quoted {
-            true => rows().any(|row| row.has_bare_number),
-            false => rows().all(|row| row.is_all_quoted) && rows().any(|row| row.has_quoted_number),
-        }
+        self.lines[header].is_all_quoted
+            && self.lines[header + 1..].iter().any(|row| row.has_bare_number)
     }
 
     /// The cell that shows that the line at `first` could as well be a header as data.
@@ -119,7 +116,9 @@ impl Survey<'_> {
                 Kind::Empty => are_labelled,
                 _ => line.counts && (are_floats || are_labelled),
             };
-        let word = line.kinds.iter().position(|&kind| kind == Kind::Text);
+        // A label that comes again in other rows is no name.
+        let recurs = |row: &Line| row.word == line.word && self.written(row) != self.written(line);
+        let word = line.word.as_ref().filter(|_| !rows.iter().any(recurs)).map(|word| word.0);
         word.or(is_unlike_rows.then_some(0)).filter(|_| line.fits(self.span))
     }
 

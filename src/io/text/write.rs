@@ -79,16 +79,15 @@ fn save_table(to: &mut dyn Write, entries: &[&(String, Entry)], delimiter: u8) -
         columns.push(column);
     }
 
-    // Quotes tell a reader that "7" is text only if something is bare: the numbers, or else the names.
+    // Quoting all text and no numbers tells a reader that "007" is text.
     let is_plain = |name: &str| {
         Kind::of(name) == Kind::Text
             && name
                 .bytes()
                 .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' && delimiter != byte)
     };
-    let arrays = columns.iter().filter(|column| matches!(column, Column::Numbers(_))).count();
     let is_bare =
-        (arrays == 0 || arrays == columns.len()) && entries.iter().all(|(name, _)| is_plain(name));
+        entries.iter().all(|(name, entry)| is_plain(name) && matches!(entry, Entry::Array(_)));
     let width = columns.len();
     let mut grid = Grid { to, width, delimiter, written: 0 };
     grid.write(width, |text, at| match &entries[at].0 {

@@ -79,6 +79,16 @@ fn a_header_from_r_has_no_cell_above_the_row_names() {
 }
 
 #[test]
+fn quotes_on_every_row_make_no_text() {
+    reads("x,y\n\"1\",\"a\"\n\"2\",\"b\"\n", "", r#"x i64 [1 2]; y ["a", "b"]"#);
+}
+
+#[test]
+fn a_first_row_whose_label_comes_again_is_data() {
+    reads("5,red\n4,blue\n7,red\n", "", r#"column0 i64 [5 4 7]; column1 ["red", "blue", "red"]"#);
+}
+
+#[test]
 fn a_row_of_text_is_not_a_comment() {
     reads("name\nfoo\n# of things\nbar", "", r##"name ["foo", "# of things", "bar"]"##);
     reads("key n\na 1\n# 2\n# half way\nb 3\n", "", r##"key ["a", "#", "b"]; n i64 [1 2 3]"##);
@@ -94,14 +104,14 @@ fn whole_numbers_with_leading_zeros_are_text() {
 }
 
 #[test]
-fn a_saved_table_of_only_text_stays_text() {
+fn saved_text_keeps_its_leading_zeros() {
     let script = r#"let tables = [#{ zip: ["007", "010"], n: ["a", "b"] }, #{ zip: ["007", "010"] },
-             #{ id: ["1", "2.5"] }, #{ id: ["1", "2"], n: ["a, b", "c, d"] }];
+             #{ id: ["01", "2"], n: ["a, b", "c, d"] }];
          [`a.csv`, `a.tsv`, `a.txt`].map(|name| tables.map(|table| {
              save(name, table);
              load_table(name) == table
          }))"#;
-    Folder::new().shows(script, &format!("{:?}", [[true; 4]; 3]));
+    Folder::new().shows(script, &format!("{:?}", [[true; 3]; 3]));
 }
 
 #[test]
