@@ -7,8 +7,8 @@ fn run(state, steps) {
     let reach = 3;
     let results = [];
     for step in 0..steps {
-        let rows = (frame.shape[0] - 2 * reach) / block;
-        let columns = (frame.shape[1] - 2 * reach) / block;
+        let rows = floor_divide(frame.shape[0] - 2 * reach, block);
+        let columns = floor_divide(frame.shape[1] - 2 * reach, block);
         let height = rows * block;
         let width = columns * block;
         let target = frame[reach:reach + height, reach:reach + width];

@@ -22,8 +22,11 @@ pub fn builder(device: &str) -> Builder {
     Session::builder().device(device).trusted()
 }
 
+/// It drops warnings, since scripts here divide their sizes as integers on purpose.
 pub fn session(device: &str) -> Session {
-    builder(device).build().unwrap()
+    let mut session = builder(device).build().unwrap();
+    session.on_warning(|_| ());
+    session
 }
 
 /// Runs a script, whose definitions go when it ends.

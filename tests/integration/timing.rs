@@ -28,7 +28,7 @@ fn timeit_passes_errors_on() {
     fails("timeit(|| ones(2) + ones(3))", "[2] and [3]");
     fails("timeit(ones(2))", "timeit: expected a closure");
     fails("timeit(|x| x)", "timeit: the closure must take no arguments");
-    fails("timeit(|| nothing(1))", "not found: nothing");
+    fails("timeit(|| nothing(1))", "unknown function `nothing`");
 }
 
 #[test]
