@@ -5,6 +5,8 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The failure of an operation on arrays, files or devices. Its text names the cause.
 ///
@@ -124,6 +126,12 @@ impl fmt::Display for Shortage {
 
 pub(crate) fn size(bytes: usize) -> bytesize::ByteSize {
     bytesize::ByteSize(bytes as u64)
+}
+
+/// Fails once a script has been interrupted.
+#[inline]
+pub(crate) fn check_stop(stop: &AtomicBool) -> Result<()> {
+    if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }
 
 /// Turns a panic into an error.

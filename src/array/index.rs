@@ -1,5 +1,7 @@
 //! Basic indexing, to read and to assign.
 
+use std::ops::Range;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -24,6 +26,10 @@ pub enum Selector {
 
 impl Selector {
     pub const ALL: Selector = Selector::Slice { start: None, stop: None, step: None };
+
+    pub fn range(Range { start, end }: Range<usize>) -> Selector {
+        Selector::Slice { start: Some(start as i64), stop: Some(end as i64), step: None }
+    }
 }
 
 /// The first position, the step and the count of a slice, clamped as Python does.

@@ -41,8 +41,8 @@ impl Array {
         let mut joined = Array::full(first.runtime(), shape, Scalar::Int(0), dtype)?;
         let (mut place, mut start) = (vec![Selector::ALL; axis + 1], 0);
         for piece in pieces {
-            let stop = start + piece.shape()[axis] as i64;
-            place[axis] = Selector::Slice { start: Some(start), stop: Some(stop), step: None };
+            let stop = start + piece.shape()[axis];
+            place[axis] = Selector::range(start..stop);
             if pieces.len() <= FUSED_PIECES {
                 joined = joined.updated(&place, piece.into())?;
             } else {

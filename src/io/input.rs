@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::job::{Job, check, check_host_room, check_regular};
+use super::job::{Job, check_host_room, check_regular};
 use super::{Outcome, flaw, refuse};
 use crate::array::Array;
 use crate::backend::Feed;
-use crate::error::{Error, Result, size};
+use crate::error::{Error, Result, check_stop, size};
 use crate::op::{DType, Shape, shape};
 
 /// The most bytes that one byte of deflated data can stand for.
@@ -46,7 +46,7 @@ impl Elements {
     /// Makes an array of the bytes that a reader gives next.
     pub fn read(self, job: &Job, reader: &mut dyn Read) -> Result<Array> {
         let mut next = |piece: &mut [u8]| {
-            check(job.stop)?;
+            check_stop(job.stop)?;
             reader.read_exact(piece).map(|()| self.normalise(piece)).map_err(unreadable)
         };
         job.upload(self.dtype, self.shape.clone(), Feed::Sequential(&mut next))
@@ -130,7 +130,7 @@ impl Read for Reader<'_> {
         #[cfg(windows)]
         let read_at = std::os::windows::fs::FileExt::seek_read;
 
-        check(self.input.job.stop).map_err(io::Error::other)?;
+        check_stop(self.input.job.stop).map_err(io::Error::other)?;
         read_at(&self.input.file, bytes, self.offset).inspect(|&count| self.offset += count as u64)
     }
 }

@@ -5,12 +5,11 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Cause, Outcome, refuse};
 use crate::array::Array;
 use crate::backend::{Feed, ram};
-use crate::error::{Error, Result, fail, size};
+use crate::error::{Error, Result, check_stop, fail, size};
 use crate::op::{DType, Shape, shape};
 use crate::runtime::Runtime;
 
@@ -69,10 +68,6 @@ impl<'a> Job<'a> {
     }
 }
 
-pub fn check(stop: &AtomicBool) -> Result<()> {
-    if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
-}
-
 pub fn check_regular(metadata: &fs::Metadata) -> Outcome<()> {
     if !metadata.is_file() {
         return Err(if metadata.is_dir() { "is a directory" } else { "not a regular file" }.into());
@@ -106,7 +101,7 @@ pub struct Stoppable<'a, W> {
 impl<W: Write> Write for Stoppable<'_, W> {
     /// Takes a little at a time, since the writer may be a slow compressor.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        check(self.stop).map_err(io::Error::other)?;
+        check_stop(self.stop).map_err(io::Error::other)?;
         self.writer.write(&bytes[..bytes.len().min(1 << 20)])
     }
 
@@ -119,7 +114,7 @@ impl<W: Write> Write for Stoppable<'_, W> {
 pub fn naming<T>(path: &Path, stop: &AtomicBool, outcome: Outcome<T>) -> Result<T> {
     outcome.or_else(|cause| {
         // A decoder reports the read that an interrupt broke off as an error of its own.
-        check(stop)?;
+        check_stop(stop)?;
         Err(Error::File { path: path.into(), cause: describe(cause)? })
     })
 }

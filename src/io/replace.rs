@@ -5,8 +5,9 @@ use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use super::job::{check, check_regular};
+use super::job::check_regular;
 use super::{Outcome, refuse};
+use crate::error::check_stop;
 
 /// Nothing can interrupt a wait for the disk, so about this much at most is left for one.
 const MOST_UNSYNCED: usize = 32 << 20;
@@ -45,7 +46,7 @@ pub fn atomically(
     // A full disk on a network may not be reported until now.
     #[cfg(unix)]
     nix::unistd::close(file)?;
-    check(stop)?;
+    check_stop(stop)?;
     name.persist(path).map_err(|failure| failure.error)?;
     Ok(())
 }

@@ -6,11 +6,12 @@ use waveadapter::header::read_wav_header;
 use waveadapter::{SampleFormat, WavSpec, WavWriter};
 
 use super::input::{Elements, Input, unreadable};
-use super::job::{Job, check};
+use super::job::Job;
 use super::replace::Draft;
 use super::{Contents, Entry, Outcome, flaw, refuse};
 use crate::array::Array;
 use crate::backend::Feed;
+use crate::error::check_stop;
 use crate::op::{DType, Shape};
 
 const FORMATS: [(DType, SampleFormat); 5] = [
@@ -81,7 +82,7 @@ pub fn save(job: &Job, to: &mut Draft, contents: &Contents, rate: Option<i64>) -
     let is_large = data.nbytes() > MOST_RIFF_BYTES;
     let mut writer = if is_large { builder.rf64().open(to)? } else { builder.open(to)? };
     data.download_pieces(|piece| {
-        check(job.stop)?;
+        check_stop(job.stop)?;
         writer.write_raw_interleaved(piece).map_err(flaw)
     })?;
     writer.finalize()?;

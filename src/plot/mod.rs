@@ -10,17 +10,7 @@ mod reduce;
 mod render;
 mod ticks;
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 pub use axis::{AxisOptions, Scale};
 pub use figure::{Aspect, Figure, Label, MOST_SERIES, Options};
 pub use reduce::{Binning, Bins, Curve, MOST_BINS, MarkerOptions, Origin, Placement};
 pub use render::{Format, encode, text};
-
-use crate::error::{Error, Result};
-
-/// For the host's own long loops.
-fn check(stop: &AtomicBool) -> Result<()> {
-    if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
-}

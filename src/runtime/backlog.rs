@@ -2,12 +2,11 @@
 //! they must never be for more than a moment's work; the longer waits are here, and can be.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Journal;
 use crate::backend::{Backend, Mark};
-use crate::error::{Error, Result};
+use crate::error::{Result, check_stop};
 
 /// A batch has this many steps for each of the device's threads, which takes a GPU from one to a
 /// hundred milliseconds. The queue holds about two batches.
@@ -81,9 +80,7 @@ fn wait(mark: &Option<Box<dyn Mark>>, stop: &AtomicBool) -> Result<()> {
 
     let (Some(mark), start) = (mark, Instant::now()) else { return Ok(()) };
     while !mark.has_passed()? {
-        if stop.load(Relaxed) {
-            return Err(Error::Interrupted);
-        }
+        check_stop(stop)?;
         match start.elapsed() / 100 {
             nap if nap < NAPS[0] => std::thread::yield_now(),
             nap => std::thread::sleep(nap.min(NAPS[1])),
@@ -94,7 +91,10 @@ fn wait(mark: &Option<Box<dyn Mark>>, stop: &AtomicBool) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::Ordering::Relaxed;
+
     use super::*;
+    use crate::error::Error;
 
     struct Never;
 

@@ -14,7 +14,7 @@ use super::node::{Node, push_weak};
 use super::snapshot::Values;
 use super::{Runtime, awaited, count};
 use crate::backend::{Device, Memory, Origin, Program, stopwatch};
-use crate::error::{Error, Result, fail};
+use crate::error::{Error, Result, check_stop, fail};
 use crate::kernel::Kernel;
 use crate::memory::Buffer;
 use crate::plan::{Launch, MOST_RECOMPUTED, Output, Parameter, Plan, Step, Work};
@@ -107,9 +107,7 @@ impl Runtime {
         let has_written = |steps: &[Step]| steps.iter().any(Step::is_in_place);
         let (mut launches, mut work) = (0, 0_usize);
         for (at, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
-            if stop.load(Relaxed) {
-                return Err(Error::Interrupted);
-            }
+            check_stop(stop)?;
             self.check_steps(step.work.steps())?;
             let buffers = self.run(
                 device,

@@ -10,7 +10,7 @@ use super::node::Node;
 use super::pace::MOST_PENDING;
 use super::snapshot::Values;
 use super::{Handle, Runtime, Site, State};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_stop};
 use crate::plan::{self, Demand};
 
 /// A value that has no room stays pending until its recipe has this many operations and numbers.
@@ -97,9 +97,7 @@ impl Runtime {
 
     /// Lets go of every buffer that only pending work holds, where that costs no room.
     pub fn look(&self) -> Result<()> {
-        if self.journal.stop_flag().load(Relaxed) {
-            return Err(Error::Interrupted);
-        }
+        check_stop(self.journal.stop_flag())?;
         let state = &mut *self.state.lock();
         self.orphans.lock().append(&mut state.stuck);
         loop {

@@ -183,6 +183,15 @@ pub fn integers(value: &Dynamic) -> Result<Integers> {
     }
 }
 
+/// One value, or a list of them.
+#[cfg(feature = "files")]
+pub fn one_or_more<T>(value: &Dynamic, convert: impl Fn(&Dynamic) -> Result<T>) -> Result<Vec<T>> {
+    match value.as_array_ref() {
+        Ok(list) => list.iter().map(convert).collect(),
+        Err(_) => Ok(vec![convert(value)?]),
+    }
+}
+
 pub fn size(value: &Dynamic) -> Result<usize> {
     not_negative(integer(value)?)
 }

@@ -5,11 +5,11 @@ use std::ops::{Range, RangeInclusive};
 use rhai::{Dynamic, INT};
 use smallvec::{SmallVec, smallvec};
 
-use super::Host;
 use super::convert::{self, NewAxis, Numeric, Output};
 use super::properties::PROPERTIES;
 use super::registry::{ANY, ARRAY, Receiver, Registry, check_writable};
 use super::thrown::thrown;
+use super::{Host, RhaiResult};
 use crate::array::{Array, Selector};
 use crate::error::{Error, Result, fail};
 use crate::op::shape::MAX_AXES;
@@ -182,10 +182,17 @@ pub fn register(registry: &mut Registry) {
         });
     }
     let host = registry.host.clone();
-    registry.module.set_iter_result(ARRAY, move |array| match rows(&host, array) {
-        Ok(rows) => Box::new(rows.map(|row| row.map_err(|error| thrown("for", error)))),
+    registry.module.set_iter_result(ARRAY, move |array| turns(rows(&host, array)));
+}
+
+/// What a `for` loop goes through. A failure to start is its only item.
+pub fn turns(
+    items: Result<impl Iterator<Item = Result<Dynamic>> + 'static>,
+) -> Box<dyn Iterator<Item = RhaiResult<Dynamic>>> {
+    match items {
+        Ok(items) => Box::new(items.map(|item| item.map_err(|error| thrown("for", error)))),
         Err(error) => Box::new(std::iter::once(Err(thrown("for", error)))),
-    });
+    }
 }
 
 pub fn rows(

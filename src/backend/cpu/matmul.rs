@@ -1,7 +1,6 @@
 //! Matrix products through faer.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
@@ -9,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::backend::Memory;
 use crate::backend::threads::parallel;
-use crate::error::{Error, Result};
+use crate::error::{Result, check_stop};
 use crate::kernel::{Matmul, Matrices};
 use crate::op::DType;
 
@@ -75,9 +74,8 @@ impl<T: ComplexField + Copy> Pieces<'_, T> {
     /// Halves the longest axis until a piece is short enough.
     fn multiply(&self, c: MatMut<T>, accumulate: Accum, a: MatRef<T>, b: MatRef<T>) -> Result<()> {
         let (m, k, n) = (a.nrows(), a.ncols(), b.ncols());
-        if self.stop.load(Relaxed) {
-            Err(Error::Interrupted)
-        } else if (m * n).saturating_mul(k) <= self.longest {
+        check_stop(self.stop)?;
+        if (m * n).saturating_mul(k) <= self.longest {
             faer::linalg::matmul::matmul(c, accumulate, a, b, self.one, self.threads);
             Ok(())
         } else if m >= n.max(k) {
@@ -98,6 +96,8 @@ impl<T: ComplexField + Copy> Pieces<'_, T> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::Ordering::Relaxed;
+
     use faer::Mat;
 
     use super::*;

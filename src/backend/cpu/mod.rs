@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use super::device::Found;
 use super::threads::parallel;
 use super::{Backend, Interop, Memory, Origin, Program, ram, stopwatch};
-use crate::error::{Error, Result};
+use crate::error::{Result, check_stop};
 use crate::kernel::{Kernel, Matmul, Scatter};
 use crate::plan::Target;
 
@@ -129,7 +129,7 @@ impl Program for compile::Code {
         let run = |start, end| {
             // SAFETY: the planner made these arguments for this kernel, and items write apart.
             unsafe { (self.entry)(arguments.as_ptr(), start, end, stop) };
-            if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+            check_stop(stop)
         };
         let shared = || {
             let tasks = (cost / GRAIN).min(TASKS_PER_THREAD * rayon::current_num_threads());

@@ -19,7 +19,7 @@ const INDENT: &str = "    ";
 /// The width of a value in the table of variables.
 const BRIEF: usize = 48;
 
-pub fn text(session: &mut Session, value: &Dynamic) -> Outcome<String> {
+pub fn text(session: &Session, value: &Dynamic) -> Outcome<String> {
     if let Ok(text) = value.as_immutable_string_ref() {
         return Ok(text.to_string());
     }

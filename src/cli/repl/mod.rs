@@ -130,7 +130,7 @@ impl Repl<'_> {
             return Ok(());
         }
         let mut session = self.session.borrow_mut();
-        say(&echo::text(&mut session, &value)?);
+        say(&echo::text(&session, &value)?);
         Ok(session.set("ans", value)?)
     }
 }
@@ -152,7 +152,8 @@ fn is_incomplete(session: &Session, entry: &str) -> bool {
 /// A paste is one entry, unless it makes sense only as if it were typed: with commands among its
 /// lines, or no `;` after them.
 fn entries<'a>(session: &Session, input: &'a str) -> Vec<&'a str> {
-    if commands::parse(input).is_none() && flaw(session, input).is_none() {
+    let is_sound = || commands::parse(input).is_none() && flaw(session, input).is_none();
+    if !input.contains('\n') || is_sound() {
         return vec![input];
     }
     let (mut typed, mut start, mut end) = (Vec::new(), 0, 0);

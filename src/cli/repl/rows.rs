@@ -69,8 +69,7 @@ fn cells(column: &Dynamic, rows: Range<usize>) -> Result<Vec<String>> {
             |list: &[Dynamic]| list[rows].iter().map(|text| cell(&text.to_string())).collect();
         return Ok(column.as_array_ref().map(|list| texts(&list)).unwrap_or_default());
     };
-    let [start, stop] = [rows.start, rows.end].map(|at| Some(at as i64));
-    let part = array.index(&[Selector::Slice { start, stop, step: None }])?.download()?;
+    let part = array.index(&[Selector::range(rows)])?.download()?;
     Ok(part.scalars().map(|number| plain(number, part.dtype)).collect())
 }
 

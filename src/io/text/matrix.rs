@@ -10,8 +10,9 @@ use super::value::{Conversion, Value};
 use super::{Options, Types, Wanted};
 use crate::array::Array;
 use crate::backend::Feed;
+use crate::error::check_stop;
 use crate::io::input::Input;
-use crate::io::job::{Job, check, check_host_room};
+use crate::io::job::{Job, check_host_room};
 use crate::io::{Outcome, flaw, refuse};
 use crate::op::{DType, Shape};
 
@@ -122,7 +123,7 @@ impl Parts {
                     count => piece = &mut piece[count..],
                 }
             }
-            check(job.stop)
+            check_stop(job.stop)
         };
         Ok(job.upload(dtype, shape, Feed::Sequential(&mut next))?)
     }

@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
-use super::{clamped, piece_length, runs, selector};
+use super::{clamped, piece_length, runs};
 use crate::array::{Array, Selector};
-use crate::error::{Result, fail};
+use crate::error::{Result, check_stop, fail};
 use crate::op::Elementwise::*;
 use crate::op::{DType, Reducer, Scalar, Shape};
 use crate::plot::axis::{Axis, AxisOptions, Scale};
-use crate::plot::check;
 use crate::plot::colour::Colour;
 use crate::plot::figure::Options;
 use crate::plot::mark::{Frame, Mark, Raster};
@@ -163,7 +162,7 @@ impl Picture {
     /// A tile's weighted levels in each plane, and then the weights. An element weighs its
     /// opacity, or nothing if it has no level.
     fn terms(&self, [columns, rows]: [Range<usize>; 2]) -> Result<Vec<Array>> {
-        let selectors = [selector(rows), selector(columns)];
+        let selectors = [Selector::range(rows), Selector::range(columns)];
         let mut weights = match &self.opacities {
             None => {
                 Array::full(self.planes[0].runtime(), Shape::new(), Scalar::Int(1), DType::F32)?
@@ -209,7 +208,7 @@ fn resampled(
 ) -> Result<Raster> {
     let mut pixels = Vec::with_capacity(frame.pixels());
     for rows in down {
-        check(frame.stop)?;
+        check_stop(frame.stop)?;
         for columns in across {
             let mut sums = [0.0; 4];
             for (&(row, tall), &(column, wide)) in

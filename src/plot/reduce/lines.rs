@@ -6,10 +6,9 @@ use std::ops::Range;
 use super::segments::Segments;
 use super::{Curve, Tally, cells, computed, only, part, pieces, pixels};
 use crate::array::Array;
-use crate::error::Result;
+use crate::error::{Result, check_stop};
 use crate::op::Elementwise::*;
 use crate::op::{DType, Reducer};
-use crate::plot::check;
 use crate::plot::colour::Colour;
 use crate::plot::mark::{Frame, LONGEST_SIDE, Mark, Point, Raster, pixel_at, pixels_between};
 
@@ -160,7 +159,7 @@ fn strokes(curve: &Curve, colour: Colour, frame: &Frame) -> Result<Raster> {
     let last = last.into_iter().map(|ends| ends.map(|end| pixel_at(end, frame.size)));
     let mut raster = Raster::clear(frame.size);
     for ends in found.chain(last) {
-        check(frame.stop)?;
+        check_stop(frame.stop)?;
         pixels_between(ends).for_each(|pixel| *raster.at(pixel) = colour);
     }
     Ok(raster)

@@ -55,12 +55,8 @@ fn pieces(array: &Array, count: usize, steps: usize) -> Result<impl Iterator<Ite
     Ok(runs(count, count.div_ceil(pieces).max(1)))
 }
 
-fn selector(range: Range<usize>) -> Selector {
-    Selector::Slice { start: Some(range.start as i64), stop: Some(range.end as i64), step: None }
-}
-
 fn part(array: &Array, range: Range<usize>) -> Result<Array> {
-    array.index(&[selector(range)])
+    array.index(&[Selector::range(range)])
 }
 
 /// Computes some arrays together, so that they share their work. What they follow from should have

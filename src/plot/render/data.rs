@@ -3,9 +3,9 @@
 use std::sync::atomic::AtomicBool;
 
 use super::shape::Shape;
-use crate::error::Result;
+use crate::error::{Result, check_stop};
+use crate::plot::Figure;
 use crate::plot::mark::{Bar, Mark, Point, Raster};
-use crate::plot::{Figure, check};
 
 /// Dots are stamped pixel by pixel, which must not take long.
 const LARGEST_DOT: f32 = 6.0;
@@ -67,7 +67,7 @@ fn stamped(dots: &Raster, radius: f32, stop: &AtomicBool) -> Result<Raster> {
     let stamp: Vec<_> = offsets.map(|at| (at, cover(at))).filter(|at| at.1 > 0.0).collect();
     let mut discs = Raster { size: dots.size, pixels: dots.pixels.clone() };
     for (centre, colour) in dots.painted() {
-        check(stop)?;
+        check_stop(stop)?;
         for &(offset, cover) in &stamp {
             let place = [0, 1].map(|axis| centre[axis].wrapping_add_signed(offset[axis]));
             let colour = colour.faded(cover);

@@ -10,8 +10,7 @@ use tiny_skia::{
 
 use super::font;
 use super::shape::{Anchor, INK, Shape, Text};
-use crate::error::{Error, Result};
-use crate::plot::check;
+use crate::error::{Error, Result, check_stop};
 use crate::plot::colour::Colour;
 use crate::plot::mark::{Point, Raster};
 
@@ -23,7 +22,7 @@ pub fn draw(shapes: &[Shape], size: [usize; 2], stop: &AtomicBool) -> Result<Vec
     let mut page = pixmap(size);
     page.fill(tiny_skia::Color::WHITE);
     for shape in shapes {
-        check(stop)?;
+        check_stop(stop)?;
         match shape {
             &Shape::Box { corners: [[left, top], [right, bottom]], colour, .. } => {
                 let path = Rect::from_ltrb(left, top, right, bottom).map(PathBuilder::from_rect);
@@ -35,7 +34,7 @@ pub fn draw(shapes: &[Shape], size: [usize; 2], stop: &AtomicBool) -> Result<Vec
             }
             Shape::Line { points, width, colour } => {
                 for start in (0..points.len()).step_by(SEGMENTS_A_STROKE) {
-                    check(stop)?;
+                    check_stop(stop)?;
                     let end = points.len().min(start + SEGMENTS_A_STROKE + 1);
                     stroke(&mut page, &points[start..end], *width, *colour);
                 }
@@ -109,7 +108,7 @@ pub fn encode(raster: &Raster, stop: &AtomicBool) -> Result<Vec<u8>> {
     let mut file = encoder.write_header().map_err(failed)?;
     let mut rows = file.stream_writer().map_err(failed)?;
     for row in raster.pixels.chunks(width) {
-        check(stop)?;
+        check_stop(stop)?;
         let row: Vec<u8> =
             row.iter().flat_map(|pixel| &pixel.0[..kind.samples()]).copied().collect();
         rows.write_all(&row).map_err(failed)?;

@@ -8,8 +8,7 @@ use html_escape::encode_text;
 
 use super::shape::{Anchor, INK, Shape, Text};
 use super::{font, png};
-use crate::error::Result;
-use crate::plot::check;
+use crate::error::{Result, check_stop};
 use crate::plot::colour::Colour;
 
 pub fn write(shapes: &[Shape], [width, height]: [usize; 2], stop: &AtomicBool) -> Result<String> {
@@ -21,7 +20,7 @@ pub fn write(shapes: &[Shape], [width, height]: [usize; 2], stop: &AtomicBool) -
         format!(r#"<rect width="{width}" height="{height}" {}/>"#, paint("fill", Colour::WHITE)),
     ];
     for shape in shapes {
-        check(stop)?;
+        check_stop(stop)?;
         lines.push(element(shape, stop)?);
     }
     Ok(lines.join("\n") + "\n</svg>\n")

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, fail};
 use crate::io::text::{self, Column, Types, Wanted};
 use crate::io::{self, Contents, Entry, Format, Job, Limits, LoadOptions, SaveOptions};
 use crate::script::call::Call;
-use crate::script::convert::{self, LONGEST_LIST, Output, expected};
+use crate::script::convert::{self, LONGEST_LIST, Output, expected, one_or_more};
 use crate::script::stack;
 
 pub const FUNCTIONS: &[Function] = functions![
@@ -147,13 +147,6 @@ fn text_options(call: &Call) -> Result<text::Options> {
         most_rows: call.optional("max_rows", convert::size)?,
         encoding: call.optional("encoding", convert::text)?,
     })
-}
-
-fn one_or_more<T>(value: &Dynamic, convert: impl Fn(&Dynamic) -> Result<T>) -> Result<Vec<T>> {
-    match value.as_array_ref() {
-        Ok(list) => list.iter().map(convert).collect(),
-        Err(_) => Ok(vec![convert(value)?]),
-    }
 }
 
 fn columns(value: &Dynamic) -> Result<Vec<Column>> {

@@ -13,7 +13,7 @@ use crate::plot::{
     MarkerOptions, Options, Origin, Placement, Scale,
 };
 use crate::script::call::Call;
-use crate::script::convert::{self, Output, expected, is_absent, text};
+use crate::script::convert::{self, Output, expected, is_absent, one_or_more, text};
 use crate::script::stack;
 
 /// The largest `s`, which is a marker 139 pixels wide.
@@ -257,13 +257,6 @@ fn choice<T>(value: &Dynamic, [first, second]: [(&str, T); 2]) -> Result<T> {
         word if word == first.0 => Ok(first.1),
         word if word == second.0 => Ok(second.1),
         word => fail!(Argument, "expected {:?} or {:?}, not {word:?}", first.0, second.0),
-    }
-}
-
-fn one_or_more<T>(value: &Dynamic, convert: impl Fn(&Dynamic) -> Result<T>) -> Result<Vec<T>> {
-    match value.as_array_ref() {
-        Ok(list) => list.iter().map(convert).collect(),
-        Err(_) => Ok(vec![convert(value)?]),
     }
 }
 

@@ -11,7 +11,6 @@ use crate::array::Array;
 use crate::error::Result;
 use crate::script::convert::{Output, expected, text};
 use crate::script::registry::Registry;
-use crate::script::thrown::thrown;
 use crate::script::{Host, help, indexing};
 
 /// What a loop goes through.
@@ -42,15 +41,10 @@ pub fn register(registry: &mut Registry) {
     let host = Arc::clone(&registry.host);
     registry.module.set_custom_type::<Progress>("progress");
     registry.module.set_iter_result(TypeId::of::<Progress>(), move |progress| {
-        match items(&host, progress.cast::<Progress>().0) {
-            Ok(items) => {
-                let mut step = host.hooks.lock().start_loop(items.size_hint().0);
-                Box::new(
-                    items.inspect(move |_| step()).map(|item| item.map_err(|e| thrown("for", e))),
-                )
-            }
-            Err(error) => Box::new(std::iter::once(Err(thrown("for", error)))),
-        }
+        indexing::turns(items(&host, progress.cast::<Progress>().0).map(|items| {
+            let mut step = host.hooks.lock().start_loop(items.size_hint().0);
+            items.inspect(move |_| step())
+        }))
     });
 }
 
